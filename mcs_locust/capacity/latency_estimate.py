@@ -8,8 +8,9 @@ import math
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache
 from itertools import accumulate
-from operator import mul
+from operator import itemgetter, mul
 from statistics import fmean
 
 from mcs_locust.capacity.assessment import Assessment, BreachCause
@@ -18,7 +19,7 @@ from mcs_locust.config.measurement import SLOW
 from mcs_locust.config.thresholds import Threshold
 from mcs_locust.turns.outcome import Outcome
 
-_MEMORIES_S = 5.0, 15.0, 30.0, 60.0
+_MEMORIES_S = 5, 15, 30, 60
 """An agent's speed follows the load of the last so many seconds. The one that fits best is used."""
 _NEAR = 0.25
 """A load that differs from the ceiling by more than this share counts for little."""
@@ -80,20 +81,21 @@ def _by_load(tried: Sequence[Assessment], timed: _Timed) -> _Groups:
     for at, time in timed:
         by_second[round(at)].append(time)
 
-    def offered_by(at: float) -> float:
+    @cache
+    def offered_by(at: int) -> float:
         position = max(0, bisect_left(periods, (at,)) - 1)
         start, end, rate = periods[position]
         return totals[position] + rate * max(0.0, min(at, end) - start)
 
-    def grouped(memory: float) -> _Groups:
-        loads: dict[int, list[float]] = defaultdict(list)
+    def grouped(memory: int) -> _Groups:
+        loads: dict[int, float] = defaultdict(float)
         times: dict[int, list[float]] = defaultdict(list)
         for at, of_second in by_second.items():
             if load := (offered_by(at) - offered_by(at - memory)) / memory:
                 group = round(math.log(load) / _GROUP_WIDTH)
-                loads[group] += [load] * len(of_second)
+                loads[group] += load * len(of_second)
                 times[group] += of_second
-        return {fmean(loads[group]): times[group] for group in loads}
+        return {loads[group] / len(times[group]): times[group] for group in loads}
 
     best, longest = grouped(_MEMORIES_S[0]), max(end - start for start, end, _ in periods)
     for groups in (grouped(memory) for memory in _MEMORIES_S[1:] if memory <= longest):
@@ -123,12 +125,13 @@ def _crossing(groups: _Groups, allowed_share: float, ceiling: float) -> tuple[fl
         measured_fall = -_dot(levers, speeds) / _dot(levers, distances)
         fall = max(measured_fall, _LEAST_FALL * mean_speed / mean_load)
         # Each turn's time is compared with the line, to find the speed at which few enough are too slow.
-        fitted = (mean_speed - fall * distance for distance in distances)
-        turns = sorted(
-            (time + math.log(max(speed, mean_speed / 10)), near)
-            for speed, near, times in zip(fitted, nearness, groups.values(), strict=True)
+        shifts = (math.log(max(mean_speed - fall * distance, mean_speed / 10)) for distance in distances)
+        turns = [
+            (time + shift, near)
+            for shift, near, times in zip(shifts, nearness, groups.values(), strict=True)
             for time in times
-        )
+        ]
+        turns.sort(key=itemgetter(0))
         needed = math.exp(_percentile(turns, 1 - allowed_share))
         ceiling = min(1.5 * ceiling, max(ceiling / 1.5, mean_load + (mean_speed - needed) / fall))
     squares = sum(lever**2 / count for lever, count in zip(levers, counts, strict=True))
@@ -143,7 +146,7 @@ def _crossing(groups: _Groups, allowed_share: float, ceiling: float) -> tuple[fl
 
 def _percentile(weighted: Sequence[tuple[float, float]], fraction: float) -> float:
     """`weighted` holds sorted values, each with its weight."""
-    totals = list(accumulate(weight for _, weight in weighted))
+    totals = list(accumulate(map(itemgetter(1), weighted)))
     return weighted[bisect_left(totals, fraction * totals[-1])][0]
 
 
