@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Protocol
 
 import gevent
+from gevent.event import Event
 
 from mcs_locust.channels.directline.history_reader import DirectLineHistory
 from mcs_locust.config.settings import Settings
@@ -73,6 +74,13 @@ class Channel(ABC):
     def notify(self, activity: Outgoing) -> str:
         """Send something that is no turn, and return its id when the next send may follow."""
         return self.send(activity, CallName.SEND_EVENT, None, self.settings.reply_timeout)
+
+    def sleep_until(self, woken: Event) -> None:
+        """Only during this call may an activity be delivered a moment after its arrival, to save CPU.
+
+        At any other time, its order among our own sends decides which turn it belongs to.
+        """
+        woken.wait()
 
     @abstractmethod
     def observe(self) -> float:

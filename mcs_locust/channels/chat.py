@@ -16,6 +16,7 @@ from mcs_locust.scripts.script import Choose, Say, SendEvent, Step, Submit, Valu
 from mcs_locust.scripts.steps import StepOptions, UserMessage, event, make_step, message_for, rules_for
 from mcs_locust.text.printable import printable
 from mcs_locust.transport.clock import WallClock, now
+from mcs_locust.turns.activity import Activity
 from mcs_locust.turns.failure import CallName, ChannelError, Code, TurnFailure
 from mcs_locust.turns.machine import TurnMachine
 from mcs_locust.turns.outcome import Outcome
@@ -43,6 +44,9 @@ class Speaker(Protocol):
         """Whether the cap has room for pressing Allow, which is a paid message within a turn."""
 
     def began(self, turn: TurnMachine, script: str, step: str, utterance: str) -> None: ...
+
+    def on_activities(self, activities: list[Activity]) -> None:
+        """These have come, and the turn has yet to get them. It must never wait."""
 
     def finished(self, record: Turn | None) -> None:
         """The permit has been used. A greeting or `notify` has a record only if it failed."""
@@ -81,6 +85,7 @@ class Chat:
         self.variables = dict(variables or {})
         """The data row and the captured values."""
         self.driver = TurnDriver(speaker.agent, speaker.identity, speaker.permit_consent)
+        self.driver.on_activities = speaker.on_activities
         self.last_turn: TurnMachine | None = None
         self._speaker, self._agent = speaker, speaker.agent
         self._context = fill_all(context, None)

@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
+import gevent
 from gevent.event import Event
 
 from mcs_locust.auth.identity import Identity
@@ -36,7 +38,9 @@ class TurnDriver:
         self.channel = agent.channel(self, identity)
         self._agent, self._identity, self._permit_consent = agent, identity, permit_consent
         self._changed = Event()
-        self._sleeps_until = self._observed_until = 0.0
+        self._sleeps_for: TurnMachine | None = None
+        self._alarm: Any = None
+        self._checks_at = self._observed_until = 0.0
         self.acknowledged_at = 0.0
         """When the latest send returned."""
 
@@ -82,10 +86,11 @@ class TurnDriver:
         if self.on_activities:
             self.on_activities(activities)
         fresh = self.router.receive(activities)
-        # Most activities only postpone the deadline, and then the sleeping user need not be woken.
-        turn = self.router.turn if self._sleeps_until else None
-        if turn and (turn.ended_by or turn.sign_in or turn.next_change_at < self._sleeps_until):
+        # Most activities only move the deadline, and then the sleeping user need not be woken.
+        if (turn := self._sleeps_for) and (turn.ended_by or turn.sign_in):
             self._changed.set()
+        elif turn and turn.messages:
+            self._set_alarm(turn.next_change_at)
         return fresh
 
     def reconnected(self, seconds_disconnected: float) -> None:
@@ -149,6 +154,7 @@ class TurnDriver:
 
     def _listen(self, turn: TurnMachine) -> None:
         cards, stalled = 0, self._agent.net.watch.stalled_so_far()
+        self._checks_at = now() + _KEEP_ALIVE
         while not turn.ended_by or (turn.sign_in and not turn.has_failed):
             if turn.sign_in:
                 cards += 1
@@ -166,20 +172,30 @@ class TurnDriver:
             turn.fail(TurnFailure(Outcome.GENERATOR_ERROR, Code.PROCESS_STALLED), turn.ended_by)
 
     def _wait(self, turn: TurnMachine) -> None:
-        moment = now()
-        checks_at = moment + _KEEP_ALIVE
-        self._sleeps_until = min(turn.next_change_at, checks_at)
-        self._changed.clear()
-        woken = self._sleeps_until > moment and self._changed.wait(self._sleeps_until - moment + 0.001)
-        self._sleeps_until = 0.0
-        if not woken and (began := now()) >= min(turn.next_change_at, checks_at):
-            is_due = began >= turn.next_change_at
-            delivered_until = self._observed_until = self.channel.observe()
-            if is_due and turn.messages:
-                turn.overdue += max(0.0, now() - max(began, turn.thinks_until))
-            # The agent may be at work while it holds our POST, so an earlier poll proves no silence.
-            if not turn.sign_in and delivered_until >= self.acknowledged_at:
-                turn.advance(delivered_until)
+        began, changes_at = now(), turn.next_change_at
+        if began < min(changes_at, self._checks_at):
+            self._changed.clear()
+            self._set_alarm(changes_at)
+            self._sleeps_for = turn
+            try:
+                self.channel.sleep_until(self._changed)
+            finally:
+                self._sleeps_for = None
+                self._alarm.close()
+            return
+        delivered_until = self._observed_until = self.channel.observe()
+        self._checks_at = now() + _KEEP_ALIVE
+        if began >= changes_at and turn.messages:
+            turn.overdue += max(0.0, now() - max(began, turn.thinks_until))
+        # The agent may be at work while it holds our POST, so an earlier poll proves no silence.
+        if not turn.sign_in and delivered_until >= self.acknowledged_at:
+            turn.advance(delivered_until)
+
+    def _set_alarm(self, changes_at: float) -> None:
+        if self._alarm is not None:
+            self._alarm.close()
+        self._alarm = gevent.get_hub().loop.timer(max(0.0, min(changes_at, self._checks_at) - now()) + 0.001)
+        self._alarm.start(self._changed.set, update=True)
 
     def _answer_card(self, turn: TurnMachine, card: SignInCard, *, too_many: bool) -> None:
         began = math.inf

@@ -13,6 +13,7 @@ from mcs_locust.channels.diagnosis import Diagnosis, diagnose
 from mcs_locust.channels.driver import TurnDriver
 from mcs_locust.scripts.script import Step
 from mcs_locust.transport.clock import WallClock, now
+from mcs_locust.turns.activity import Activity
 from mcs_locust.turns.failure import ChannelError
 from mcs_locust.turns.machine import TurnMachine
 from mcs_locust.turns.record import Turn
@@ -62,6 +63,9 @@ class Preflight:
 
     def began(self, turn: TurnMachine, script: str, step: str, utterance: str) -> None:
         self.turn = turn
+
+    def on_activities(self, activities: list[Activity]) -> None:
+        pass
 
     def finished(self, record: Turn | None) -> None:
         if record:

@@ -32,7 +32,7 @@ current_turn: ContextVar[TurnMachine | None] = ContextVar("current_turn", defaul
 
 def note_response(name: CallName, response: Response) -> None:
     if turn := current_turn.get():
-        ids = {each: value for each in _REQUEST_IDS if (value := response.header(each))}
+        ids = {each: value for each in _REQUEST_IDS if (value := response.header_values.get(each))}
         turn.calls[MOST_ENTRIES - 1 :] = [(name, now(), response.status_code, ids)]
 
 

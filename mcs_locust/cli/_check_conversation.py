@@ -37,7 +37,6 @@ def check(given: Mapping[str, str], messages: Sequence[str]) -> ExitCode:
         script, variables = _conversation(scripts, messages)
         speaker = _PrintingPreflight(Agent(endpoint, settings, credentials, net))
         chat = Chat(speaker, script.name, script.context, variables)
-        chat.driver.on_activities = speaker.show_activities
         diagnosis = speaker.hold(chat, script.steps)
     agent = "The simulated agent" if net.simulated else "The agent"
     if diagnosis and diagnosis.is_setup_fault:
@@ -60,7 +59,7 @@ class _PrintingPreflight(Preflight):
         super().began(turn, script, step, utterance)
         _show("you", utterance)
 
-    def show_activities(self, activities: list[Activity]) -> None:
+    def on_activities(self, activities: list[Activity]) -> None:
         for activity in activities:
             if not activity.from_agent or activity.type == "typing":
                 continue

@@ -4,7 +4,7 @@ import math
 import socket
 import ssl
 import time
-from typing import Any
+from typing import Any, cast
 
 from geventhttpclient.connectionpool import ConnectionPool
 from geventhttpclient.response import HTTPResponse
@@ -91,11 +91,26 @@ class TlsPool(ConnectionPool):
         return self._addresses[1]
 
 
+def send_and_await_answer(sock: Any, request: bytes) -> None:
+    """gevent would read before it waits. That read nearly always fails, which is slow over TLS."""
+    if (sent := sock.send(request)) < len(request):
+        sock.sendall(request[sent:])
+    sock._wait(sock._read_event)
+
+
+class _Headers(dict[str, str]):
+    """By their names in lower case. The library's own class is slower, and keeps repeated ones in a list."""
+
+    def add(self, name: str, value: str) -> None:
+        self[name.lower()] = value
+
+
 class StreamingParser(HTTPResponse):
     """The library's readers wait for a set number of bytes. We need each piece of a body as it arrives."""
 
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__(headers_type=_Headers)  # type: ignore[arg-type]
+        self.header_values = cast(dict[str, str], self.info())
         self.pieces: list[bytes] = []
 
     def _on_body(self, buf: bytearray) -> None:

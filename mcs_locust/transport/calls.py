@@ -12,6 +12,8 @@ from typing import Any
 import gevent
 from geventhttpclient import HTTPParseError, ProxyError
 
+from mcs_locust.patches.geventhttpclient_connections import send_and_await_answer
+from mcs_locust.transport.batches import Batches
 from mcs_locust.transport.clock import StallWatch, now
 from mcs_locust.transport.connections import NETWORK_ERRORS, Origin, Response, Unreadable, decode, split_url
 from mcs_locust.transport.poll_slots import PollSlots
@@ -55,7 +57,7 @@ class Net:
 
     def __init__(self, timeout: float, report: Report) -> None:
         self.timeout, self.report = timeout, report
-        self.watch = StallWatch()
+        self.watch, self.batches = StallWatch(), Batches()
         self.poll_slots = PollSlots(timeout)
         self.simulated = False
         """True once a response has come from the simulator."""
@@ -131,7 +133,7 @@ class Call:
     def _exchange(self, response: Response, request: bytes, on_send: OnSend) -> None:
         if on_send:
             on_send()
-        response.reader.sock.sendall(request)
+        send_and_await_answer(response.reader.sock, request)
         response.read_headers()
         self._net.on_response(self._name, response)
         if not self._net.simulated and "x-mcs-simulator" in response:

@@ -16,6 +16,7 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 import gevent
+import msgspec
 from geventhttpclient import HTTPParseError, ProxyError
 
 from mcs_locust.patches.geventhttpclient_connections import StreamingParser, TlsPool
@@ -24,11 +25,11 @@ from mcs_locust.transport.tls_and_proxy import proxy_for, tls_context
 from mcs_locust.turns.failure import Code
 from mcs_locust.turns.raw_fields import mapping_of
 
+PIECE = 16_384
 MAX_BYTES = 16 * 2**20
 """The limit for one body, WebSocket message or streamed event. Direct Line's own is 256K characters."""
 
 _MAX_HEADER_BYTES = 256 * 2**10
-_PIECE = 16_384
 _MAX_IDLE = 30.0
 """Load balancers drop idle connections silently, and a message that is lost on one cannot be sent again."""
 _SESSION_RETRY = 10.0
@@ -53,12 +54,12 @@ class SocketReader:
         self.bytes_left = _MAX_HEADER_BYTES
 
     def read(self) -> bytes:
-        data = self.sock.recv(_PIECE)
+        data = self.sock.recv(PIECE)
         self.received_at = now()
         self.bytes_left -= len(data)
         if self.bytes_left < 0:
             raise Unreadable(Code.TOO_LARGE)
-        if len(data) == _PIECE:
+        if len(data) == PIECE:
             gevent.sleep(0)  # A peer that writes faster than we read would starve every other greenlet.
         return data
 
@@ -101,7 +102,7 @@ class Response(StreamingParser):
             return b""
 
     def header(self, name: str) -> str:
-        return str(self.get(name) or "")
+        return self.header_values.get(name, "")
 
     def close(self) -> None:
         if self._origin:
@@ -118,7 +119,11 @@ class Response(StreamingParser):
 
 def decode(data: bytes | bytearray | str) -> dict[str, Any]:
     try:
-        return mapping_of(json.loads(data))
+        try:
+            return mapping_of(msgspec.json.decode(data))
+        except ValueError:
+            # The slower library also takes half a surrogate pair, which a text that was cut off can end in.
+            return mapping_of(json.loads(data))
     except (ValueError, RecursionError):
         raise Unreadable(Code.NOT_JSON) from None
 

@@ -85,7 +85,7 @@ def parse_activity(raw: dict[str, Any], at: float, max_delay: float = 0.0, unhea
         activity.name = text_of(raw.get("name"))
     elif kind == "typing" and raw.get("text") and _stream_type(raw) != "informative":
         activity.text = text_of(raw["text"])
-    if (has_entities := "entities" in raw) or kind in ("event", "trace"):
+    if (has_entities := bool(raw.get("entities"))) or kind in ("event", "trace"):
         activity.events = read_plan_events(raw)
     if kind == "message" and (has_entities or "]:" in activity.text):
         activity.cites = cites_source(raw)

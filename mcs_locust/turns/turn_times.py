@@ -25,7 +25,8 @@ class TurnTimes:
 
     @property
     def knows_last_arrival(self) -> bool:
-        return self._elapsed(self.messages[-1:])[0] is not None
+        last = self.messages[-1]
+        return not last.max_delay or self._elapsed([last])[0] is not None
 
     def seconds(self, stamps: Sequence[Stamp]) -> list[float]:
         """From our message to each stamp. Where no clock can tell, it is the time of arrival."""

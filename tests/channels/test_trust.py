@@ -99,7 +99,7 @@ def test_one_context_serves_http_websocket_and_sign_in(sim, monkeypatch):
 def test_a_websocket_resumes_the_tls_session_of_the_calls_before_it(sim):
     with reach(sim) as client, client.chat() as chat:
         chat.say("Hello")
-        assert chat.driver.channel._socket.sock.session_reused
+        assert chat.driver.channel._stream._sock.session_reused
 
 
 def test_a_handshake_that_times_out_leaves_no_socket(tidy):

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import socket
 import subprocess
 import sys
 from datetime import UTC, datetime
@@ -15,6 +16,9 @@ from hypothesis import strategies as st
 from mcs_locust.auth.identity import Credentials
 from mcs_locust.channels.directline import history_reader
 from mcs_locust.channels.directline.polling import PollingChannel
+from mcs_locust.transport import batches
+from mcs_locust.transport.clock import now
+from mcs_locust.turns.activity import parse_activity
 from mcs_locust.turns.expectation import Expectation, Until
 from mcs_locust.turns.machine import TurnMachine
 from mcs_locust.turns.outcome import Outcome
@@ -189,6 +193,96 @@ def test_the_wait_for_a_poll_is_not_in_the_time_after_a_sign_in(canned):
         assert client.talk("Hello", until=Until(messages=1))[0].response_ms < leeway_ms()
 
 
+@pytest.fixture
+def endless_batches(monkeypatch):
+    """A frame is then read only when something else asks for it."""
+    monkeypatch.setattr(batches, "_DELAY", 3600)
+
+
+def answer_while_the_user_sleeps(stream):
+    gevent.sleep(slow(0.1))
+    stream.sendall(frame(activity_set(ECHO, message("An answer."))))
+
+
+def test_a_reply_keeps_its_time_of_arrival_however_late_it_is_read(canned, monkeypatch):
+    monkeypatch.setattr(batches, "_DELAY", slow(1.5))
+    canned.on_send = answer_while_the_user_sleeps
+    with Client(canned.host) as client:
+        began = now()
+        (record,) = client.talk("Hello")
+    assert now() - began > slow(1.4)
+    assert (record.outcome, record.clock) == ("answered", "client")
+    assert record.response_ms == pytest.approx(slow(100), abs=leeway_ms())
+
+
+def test_a_turn_does_not_close_over_a_message_that_has_yet_to_be_read(canned, endless_batches):
+    canned.on_send = answer_while_the_user_sleeps
+    with Client(canned.host, reply_timeout=0.5) as client:
+        assert client.talk("Hello")[0].replies == ["An answer."]
+
+
+def posts(canned, *handlers):
+    """Each handler in turn answers one POST, and gets a function that sends activities by the WebSocket."""
+    waiting = iter(handlers)
+
+    def push(*activities):
+        canned.stream.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        canned.stream.sendall(frame(activity_set(*activities)))
+        gevent.sleep(slow(0.05))
+
+    canned.answers["POST .*/activities"] = lambda sock: sock.sendall(next(waiting)(push))
+
+
+def test_an_error_message_just_before_a_refusal_names_the_cause(canned, endless_batches):
+    def refuse(push):
+        push(ECHO, message("Error code: GenAIToolPlannerRateLimitReached"))
+        return http({"error": {"code": "BotRejectedActivity"}}, 502)
+
+    posts(canned, refuse)
+    with Client(canned.host) as client:
+        assert client.talk("Hello")[0].outcome == "throttled"
+
+
+def test_a_reply_just_before_the_end_of_a_held_sign_in_is_timed_from_its_start(canned, endless_batches):
+    exchange = {"tokenExchangeResource": {"uri": "api://desk/use"}}
+    card = {"contentType": "application/vnd.microsoft.card.oauth", "content": exchange}
+
+    def ask_to_sign_in(push):
+        push(ECHO, message("", attachments=[card]))
+        return http({"id": "c|0"})
+
+    def answer_slowly(push):
+        gevent.sleep(slow(0.5))
+        push(message("An answer.", "c|2", 3))
+        return http({"id": "c|2"})
+
+    posts(canned, ask_to_sign_in, answer_slowly)
+    with Client(canned.host, Credentials(user_token="t"), sso_scope="api://desk/use") as client:
+        assert client.talk("Hello")[0].response_ms >= slow(490)
+
+
+def test_a_message_that_came_before_ours_is_no_reply_to_it(canned, endless_batches):
+    unprompted = {"type": "message", "from": {"role": "bot"}, "text": "And there is more."}
+    with Client(canned.host, reply_timeout=0.5) as client, client.chat() as chat:
+        chat.say("Hello")
+        canned.stream.sendall(frame(activity_set(unprompted)))
+        gevent.sleep(slow(0.1))
+        canned.answers["POST .*/activities"] = http({"id": "c|2"})
+        chat.say("Again")
+    assert [record.outcome for record in chat.records] == ["answered", "no_reply"]
+    assert client.tally.late_turns == 1
+
+
+def test_a_reply_that_comes_just_before_the_socket_ends_is_read(canned, endless_batches):
+    def answer_and_hang_up(stream):
+        answer_while_the_user_sleeps(stream)
+        stream.shutdown(socket.SHUT_WR)
+
+    canned.on_send = answer_and_hang_up
+    with Client(canned.host) as client:
+        assert client.talk("Hello", until=Until(messages=1))[0].replies == ["An answer."]
+
+
 @pytest.mark.parametrize("transport", ["websocket", "polling"])
 def test_a_receiver_that_crashes_fails_the_turn_as_ours(transport):
     with (
@@ -234,11 +328,8 @@ def test_any_activity_set_gives_one_outcome_that_can_be_written(raw):
     router, turn = ActivityRouter(Tally()), TurnMachine(Rules(expect=Expectation(not_contains=("x",))), 0.0)
     router.begin(turn)
     router.acknowledged("c|0")
-    watch = SimpleNamespace(max_delay=lambda _: 0.0)
-    channel = PollingChannel(
-        "", "", lambda _: "", SimpleNamespace(watch=watch), None, SimpleNamespace(deliver=router.receive)
-    )
-    channel._deliver(channel.history.take(raw), 1.0, is_live=True)
+    channel = PollingChannel("", "", lambda _: "", None, None, None)
+    router.receive([parse_activity(each, 1.0) for each in channel.history.take(raw)])
     turn.advance(1000.0)
     result = turn.result()
     assert turn.ended_by

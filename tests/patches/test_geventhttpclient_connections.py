@@ -12,7 +12,7 @@ from geventhttpclient import ProxyError
 from geventhttpclient.connectionpool import ConnectionPool
 
 from mcs_locust.patches import geventhttpclient_connections
-from mcs_locust.patches.geventhttpclient_connections import StreamingParser, TlsPool
+from mcs_locust.patches.geventhttpclient_connections import StreamingParser, TlsPool, send_and_await_answer
 from tests.channels.wire import serving
 
 PATIENT = {"connection_timeout": None, "network_timeout": None}
@@ -131,3 +131,23 @@ def test_each_piece_of_a_body_is_there_as_soon_as_it_is_fed():
     assert (parser.status_code, parser.pieces, parser.should_close()) == (200, [b"ab"], True)
     parser.feed(b"cde\r\n0\r\n\r\n")
     assert (parser.pieces, parser.message_complete, parser.should_close()) == ([b"ab", b"cde"], True, False)
+
+
+def test_only_the_final_response_gives_headers_and_their_names_are_in_lower_case():
+    parser = StreamingParser()
+    for piece in (b"HTTP/1.1 100 X\r\nEarly: 1\r\n\r\nHTTP/1.1 429 X\r\nRetry-", b"After: 1", b"2\r\n\r\n"):
+        parser.feed(piece)
+    assert parser.header_values == {"retry-after": "12"}
+
+
+def test_a_request_too_large_for_one_write_is_sent_whole_and_its_answer_is_awaited():
+    ours, theirs = gevent.socket.socketpair()
+    with ours, theirs, theirs.makefile("rb") as reader:
+        request = bytes(range(256)) * 20_000
+        sending = gevent.spawn(send_and_await_answer, ours, request)
+        assert reader.read(len(request)) == request
+        gevent.sleep(0.01)
+        assert not sending.ready()
+        theirs.sendall(b"answer")
+        sending.get(timeout=10)
+        assert ours.recv(100) == b"answer"

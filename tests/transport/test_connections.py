@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from mcs_locust.transport.calls import http_error
-from mcs_locust.transport.connections import NETWORK_ERRORS, Origin, Response, Unreadable, split_url
+from mcs_locust.transport.connections import NETWORK_ERRORS, Origin, Response, Unreadable, decode, split_url
 from mcs_locust.turns.outcome import Outcome
 
 fuzzed = settings(derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
@@ -61,3 +61,11 @@ def test_any_address_is_refused_or_makes_a_clean_request(scheme, rest):
     lines = request.decode("ascii").split("\r\n")
     assert len(lines) == 7
     assert all(line.isprintable() for line in lines)
+
+
+@pytest.mark.parametrize(
+    ("data", "value"),
+    [(b'{"a": "\\ud83d"}', "\ud83d"), (b'\xef\xbb\xbf{"a": 1}', 1), (b'{"a": 1e999}', float("inf"))],
+)
+def test_json_that_only_a_lenient_reader_takes_is_read(data, value):
+    assert decode(data) == {"a": value}

@@ -80,15 +80,14 @@ class DirectLine(Channel):
 
     # Receiving
 
-    def _deliver(self, raws: list[dict[str, Any]], at: float, *, is_live: bool) -> int:
-        """What is not live was polled or replayed, so it may be much older than `at`."""
+    def _deliver_old(self, raws: list[dict[str, Any]], at: float) -> int:
+        """These were polled or replayed, so they may be much older than `at`."""
         if not raws:
             return 0
-        watch = self.net.watch
-        if is_live:
-            stall, unheard = watch.max_delay(at), 0.0
-        else:
-            stall, unheard = watch.stalled_so_far() - self._stalled_until_then, at - self._delivered_until
+        stall, unheard = (
+            self.net.watch.stalled_so_far() - self._stalled_until_then,
+            at - self._delivered_until,
+        )
         return self.listener.deliver([parse_activity(raw, at, stall, unheard) for raw in raws])
 
     def _note_delivered(self, until: float) -> None:
@@ -100,7 +99,7 @@ class DirectLine(Channel):
         """Read what is new in the history. Returns how many activities we had not seen."""
         fresh, asked_at = 0, 0.0
         for asked_at, raws in self.history.unread_pages(CallName.GET_ACTIVITIES):  # noqa: B007
-            fresh += self._deliver(raws, now(), is_live=False)
+            fresh += self._deliver_old(raws, now())
         self._note_delivered(asked_at)
         return fresh
 

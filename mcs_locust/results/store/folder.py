@@ -165,7 +165,7 @@ def replace_file(path: Path, content: bytes) -> None:
 
 def _cell(value: object) -> object:
     if isinstance(value, str):
-        return neutralise(value)
+        return value and neutralise(value)
     if isinstance(value, bool):
         return "true" if value else "false"
     return round(value, 3) if isinstance(value, float) else value

@@ -14,6 +14,7 @@ from mcs_locust.run import messages
 from mcs_locust.run.worker.worker_load import WorkerLoad
 from mcs_locust.scripts.script import DataTable
 from mcs_locust.transport.clock import now
+from mcs_locust.turns.activity import Activity, Stamp
 from mcs_locust.turns.machine import CLOSED, SETTLED, TurnMachine
 from mcs_locust.turns.outcome import Outcome
 from mcs_locust.turns.record import Turn
@@ -41,8 +42,10 @@ class UserSession:
         self._answer: AsyncResult | None = None
         self._trial, self._late, self._scheduled = 0, 0.0, False
         self._overdue = 0.0
-        self._messages_reported = 0
+        self._reported_message: Stamp | None = None
         self._open: tuple[TurnMachine, str, str, str, str] | None = None
+        self._observed_at: object = None
+        self._observed: tuple[tuple[Outcome | None, float | None, float | None], str]
         greenlet.rawlink(lambda _: load.remove(self))
 
     def wait_for_permit(self, *, is_turn: bool, continuing: bool) -> float:
@@ -91,14 +94,19 @@ class UserSession:
 
     def began(self, turn: TurnMachine, script: str, step: str, utterance: str) -> None:
         self._open = turn, f"{id(self)}/{turn.sent_at}", script, step, utterance
-        self._messages_reported = 0
         self.load.began += 1
         self.load.speaking.add(self)
+
+    def on_activities(self, activities: list[Activity]) -> None:
+        for activity in activities:
+            if activity.is_message and activity.from_agent and self._open:
+                self.load.with_news.add(self)
 
     def finished(self, record: Turn | None) -> None:
         observation = self.observe() if self.load.settings.find_capacity else None
         if self._open:
             self.load.speaking.discard(self)
+            self.load.with_news.discard(self)
             self._overdue = self._open[0].overdue
         elif record:
             self.load.began += 1
@@ -122,26 +130,28 @@ class UserSession:
         if not self._open:
             return None
         turn, key, script, step, _ = self._open
-        record = turn.result() if turn.state in (SETTLED, CLOSED) else None
-        return Observation(
-            self._trial,
-            key,
-            script,
-            step,
-            *turn.so_far(),
-            (now() - turn.sent_at) * 1000,
-            bool(turn.ended_by),
-            reply_key=record.reply_key if record and not record.reply_accepted else "",
-        )
+        # A search asks for every open turn in every report, and most of them have not changed since the last.
+        progress = key, turn.state, turn.heard_count, turn.times.was_echoed
+        if turn.ended_by or progress != self._observed_at:
+            record = turn.result() if turn.state in (SETTLED, CLOSED) else None
+            reply_key = record.reply_key if record and not record.reply_accepted else ""
+            self._observed_at, self._observed = progress, (turn.so_far(), reply_key)
+        so_far, reply_key = self._observed
+        elapsed_ms, closed = (now() - turn.sent_at) * 1000, bool(turn.ended_by)
+        return Observation(self._trial, key, script, step, *so_far, elapsed_ms, closed, reply_key=reply_key)
 
     def news(self) -> Turn | None:
         """The open turn as it stands, if it has got a message since the last call."""
-        if not self._open or len(self._open[0].messages) == self._messages_reported:
+        if not self._open:
             return None
         turn, _, script, step, utterance = self._open
-        if now() - turn.messages[-1].client < _NEWS_DELAY:
+        # A sign-in card and its prompt are no reply. Answering the card empties the turn again.
+        if turn.sign_in or not turn.messages or (last := turn.messages[-1]) is self._reported_message:
             return None
-        self._messages_reported = len(turn.messages)
+        if now() - last.client < _NEWS_DELAY:
+            return None
+        self._reported_message = last
+        self.load.with_news.discard(self)
         record = record_of(turn, self, script, step, utterance)
         # An unmet expectation may still be met, so only what has been settled is worth recovering.
         return None if record.outcome is Outcome.WRONG_ANSWER else record

@@ -10,6 +10,7 @@ from typing import Protocol
 import gevent
 from gevent.event import Event
 from gevent.pool import Group
+from msgspec.structs import astuple
 
 from mcs_locust.capacity.trial import Observation
 from mcs_locust.channels.agent import Agent
@@ -69,6 +70,8 @@ class WorkerLoad:
         self.tickets = itertools.count()
         self.speaking: set[LoadUser] = set()
         """Users with an open turn."""
+        self.with_news: set[LoadUser] = set()
+        """Those of them who may have a new message. To ask thousands of others would hold up every stamp."""
         self.busy: set[LoadUser] = set()
         """Users who hold a permit. Stopping one would lose a paid turn."""
         self.began = 0
@@ -104,7 +107,7 @@ class WorkerLoad:
         return random.Random(f"{self.settings.seed}/{self._worker}/{ordinal}")
 
     def remove(self, session: LoadUser) -> None:
-        for users in (self.sessions, self.speaking, self.busy):
+        for users in (self.sessions, self.speaking, self.with_news, self.busy):
             users.discard(session)
 
     def is_scheduled(self, *, is_turn: bool, continuing: bool) -> bool:
@@ -167,7 +170,9 @@ class WorkerLoad:
         return messages.Report(
             self.run,
             rows=rows,
-            open_rows=encode_open_turns([self._row(turn) for each in self.speaking if (turn := each.news())]),
+            open_rows=encode_open_turns(
+                [self._row(turn) for each in [*self.with_news] if (turn := each.news())]
+            ),
             pending_audits=self.auditor.pending,
             began=began,
             tally=tally,
@@ -184,7 +189,7 @@ class WorkerLoad:
 
     def _row(self, turn: Turn) -> TurnRow:
         turn.worker, turn.run_id = str(self._worker), self.run
-        return TurnRow(**{name: getattr(turn, name) for name in TurnRow.__struct_fields__})
+        return TurnRow(**dict(zip(TurnRow.__struct_fields__, astuple(turn), strict=False)))
 
     def _drain(self) -> None:
         self._runner.stop_users()

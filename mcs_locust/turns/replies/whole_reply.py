@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from mcs_locust.turns.failure import Code
 from mcs_locust.turns.outcome import Outcome
+from mcs_locust.turns.replies.length import is_short
 from mcs_locust.turns.replies.stock_messages import Finding
 from mcs_locust.turns.replies.wording import is_follow_up, is_holding, only_apologises
 
@@ -19,6 +20,8 @@ _NO_ANSWER = (HOLDING, APOLOGY, FOLLOW_UP)
 
 def reading_of(text: str) -> Finding | None:
     """Which of the three kinds above a message is, or None if it says something more."""
+    if not is_short(text):
+        return None
     if is_holding(text):
         return HOLDING
     if only_apologises(text):

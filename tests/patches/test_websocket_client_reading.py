@@ -7,7 +7,7 @@ import weakref
 import pytest
 from websocket import ABNF, WebSocket, WebSocketBadStatusException, WebSocketException
 
-from mcs_locust.patches.websocket_client_handshake import open_websocket
+from mcs_locust.patches.websocket_client_reading import IncompleteFrame, open_websocket
 from tests.channels.wire import CONTINUATION, frame, http, upgrade_response
 
 URL = "ws://127.0.0.1/stream"
@@ -15,11 +15,13 @@ COOKIE = "Set-Cookie: affinity=1; Domain=127.0.0.1\r\n"
 
 
 class Socket:
-    """Like the channel's socket, it has no descriptor and says that it does not block."""
-
     def __init__(self, answer=upgrade_response, frames=b""):
         self._answer, self._frames = answer, frames
         self.request, self.closed, self.is_full = "", False, False
+        self.received = bytearray()
+
+    def open(self):
+        return open_websocket(URL, self, lambda: self.recv(1000), self.received)
 
     def gettimeout(self):
         return 0
@@ -43,8 +45,8 @@ def test_a_cookie_that_the_library_would_share_goes_to_no_other_user():
         return Socket(lambda request: upgrade_response(request, COOKIE))
 
     WebSocket().connect(URL, socket=sets_cookie())
-    open_websocket(URL, after_the_library := sets_cookie())
-    open_websocket(URL, after_the_patch := Socket())
+    (after_the_library := sets_cookie()).open()
+    (after_the_patch := Socket()).open()
     assert "affinity" in after_the_library.request
     assert "affinity" not in after_the_patch.request
 
@@ -52,7 +54,7 @@ def test_a_cookie_that_the_library_would_share_goes_to_no_other_user():
 def test_a_connection_is_freed_without_the_garbage_collector():
     gc.disable()
     try:
-        plain, patched = weakref.ref(WebSocket()), weakref.ref(open_websocket(URL, Socket()))
+        plain, patched = weakref.ref(WebSocket()), weakref.ref(Socket().open())
         assert (plain() is None, patched() is None) == (False, True)
     finally:
         gc.enable()
@@ -60,7 +62,7 @@ def test_a_connection_is_freed_without_the_garbage_collector():
 
 def test_fragments_come_one_by_one_and_are_not_checked_for_utf8():
     frames = frame(b"\xc3", last=False) + frame(b"\xff", CONTINUATION)
-    connection = open_websocket(URL, Socket(frames=frames))
+    connection = Socket(frames=frames).open()
     received = [connection.recv_data_frame(control_frame=True) for _ in range(2)]
     assert [(opcode, each.data, each.fin) for opcode, each in received] == [
         (ABNF.OPCODE_TEXT, b"\xc3", 0),
@@ -68,8 +70,26 @@ def test_fragments_come_one_by_one_and_are_not_checked_for_utf8():
     ]
 
 
+def test_a_frame_that_comes_byte_by_byte_is_read_once_it_is_whole():
+    connection = (sock := Socket()).open()
+    *first, last = frame(b"x" * 200)
+    for byte in first:
+        sock.received.append(byte)
+        with pytest.raises(IncompleteFrame):
+            connection.recv_data_frame()
+    sock.received += bytes([last]) + frame(b"next")
+    assert [connection.recv_data_frame()[1].data for _ in range(2)] == [b"x" * 200, b"next"]
+
+
+def test_a_header_that_is_longer_than_one_read_is_whole():
+    sock = Socket(lambda _: http(b"", 429, f"Long: {'x' * 2500}\r\nShort: y\r\n"))
+    with pytest.raises(WebSocketBadStatusException) as raised:
+        sock.open()
+    assert raised.value.resp_headers == {"long": "x" * 2500, "short": "y", "content-length": "0"}
+
+
 def test_a_full_socket_raises_and_the_library_does_not_wait():
-    connection = open_websocket(URL, sock := Socket())
+    connection = (sock := Socket()).open()
     sock.is_full = True
     with pytest.raises(BlockingIOError):
         connection.ping()
@@ -79,14 +99,14 @@ def test_a_redirect_is_a_failed_handshake():
     """websocket-client 1.9.0 and older take it for an open connection, on which no reply ever comes."""
     sock = Socket(lambda _: http(b"", 302, "Location: /elsewhere\r\n"))
     with pytest.raises(WebSocketException):
-        open_websocket(URL, sock)
+        sock.open()
     assert sock.closed
 
 
 def test_a_refusal_has_its_status_headers_and_whole_body():
     sock = Socket(lambda _: http(b"x" * 20_000, 429, "Retry-After: 7\r\n"))
     with pytest.raises(WebSocketBadStatusException) as raised:
-        open_websocket(URL, sock)
+        sock.open()
     error = raised.value
     assert (error.status_code, error.resp_headers["retry-after"], len(error.resp_body)) == (429, "7", 20_000)
     assert sock.closed
