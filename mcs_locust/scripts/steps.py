@@ -104,7 +104,7 @@ def rules_for(
         until=until,
         capture=step.capture,
         filled=filled,
-        allow_fallback=step.allow_fallback,
+        allow_fallback=bool(step.allow_fallback),
         classifier=classifier,
         label=step.label or "",
     )

@@ -289,3 +289,9 @@ def test_opening_a_conversation_to_try_it_is_free(sim):
     with reach(sim) as client:
         assert Preflight(client.agent).connect() is None
     assert client.calls == ["region_lookup", "generate_token", "start_conversation", "open_stream"]
+
+
+def test_any_true_value_allows_a_fallback_and_gives_a_row_that_a_worker_can_send(sim):
+    with reach(sim) as client:
+        (record,) = client.talk("Hello", allow_fallback=1)
+    assert record.reply_accepted is True
