@@ -13,6 +13,7 @@ _MORE_USERS = "Raise the number of users (-u)."
 _ADVICE = {
     Ending.MAX_TURNS: "Raise the cap on paid turns (--mcs-max-turns), or plan a smaller load.",
     Ending.DATA_USED_UP: "Add rows to the data file, or plan a smaller load.",
+    Ending.CERTAIN_FAILURE: "Run the test again only when the agent or its limits have changed.",
     Ending.TIME_LIMIT: "Look in the log for users that stopped early or had no row of data.",
 }
 
