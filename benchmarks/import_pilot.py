@@ -1,6 +1,6 @@
 """Time and memory of `mcs-locust import` for large pilots. It fails if the largest misses its budget.
 
-python benchmarks/import_pilot.py [CONVERSATIONS ...] [--form zip json] [--keep DIR]
+python -m benchmarks.import_pilot [CONVERSATIONS ...] [--form zip json] [--keep DIR]
 
 The simulator writes each pilot first, with rows of 20 kB. That takes longer than the import, and the largest
 JSON file has 2.4 GB. `--keep` saves the pilots for the next time. In a terminal, the import shows its bar.

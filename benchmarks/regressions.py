@@ -16,17 +16,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from benchmarks.bench import table
+from benchmarks.made_up_run import START, finish_run
 from mcs_locust.releases.change import Finding
 from mcs_locust.releases.comparison import compare_releases
 from mcs_locust.releases.release import open_release
-from mcs_locust.results.store.facts import Ending, RunFacts, Sample
+from mcs_locust.results.store.facts import Sample
 from mcs_locust.results.store.folder import RunFolder
 from mcs_locust.text.formatting import timestamp
 from mcs_locust.turns.outcome import Outcome
 from mcs_locust.turns.record import TurnRow
 from mcs_locust.turns.tally import Tally
 
-START, SECONDS = 1_900_000_000.0, 900
+SECONDS = 900
 THRESHOLDS = "p95<25s,failed<2%"
 MOST_FALSE_ALARMS, FEWEST_FOUND = 0.05, 0.9
 
@@ -132,20 +133,13 @@ def _period(chance: random.Random, shortest: int, longest: int) -> range:
 def write_run(parent: str, turns: list[TurnRow]) -> Path:
     folder = RunFolder.create(parent)
     folder.append(turns)
-    facts = RunFacts(
-        product_version="benchmark",
-        started_at=START,
-        load_started_at=START,
-        load_ended_at=START + SECONDS,
-        ending=Ending.TIME_LIMIT,
-        complete=True,
+    return finish_run(
+        folder,
+        SECONDS,
         settings={"thresholds": THRESHOLDS},
         tally=Tally(paid_turns=len(turns), watched_turns=len(turns)),
         samples=[Sample(START, 25, 0)],
     )
-    folder.write_facts(facts)
-    folder.close()
-    return folder.path
 
 
 def judge(case: Case, seed: int) -> tuple[str, bool]:

@@ -1,6 +1,6 @@
 """Time and memory of `mcs-locust report` for large runs. It fails if the largest misses its budget.
 
-python benchmarks/report.py [TURNS ...]
+python -m benchmarks.report [TURNS ...]
 """
 
 import os
@@ -13,14 +13,14 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from mcs_locust.results.store.facts import Ending, RunFacts, Sample
+from benchmarks.made_up_run import START, finish_run
+from mcs_locust.results.store.facts import Sample
 from mcs_locust.results.store.folder import REPORT, RunFolder
 from mcs_locust.text.formatting import timestamp
 from mcs_locust.turns.outcome import Outcome
 from mcs_locust.turns.record import TurnRow
 from mcs_locust.turns.tally import Tally
 
-START = 1_900_000_000.0
 PER_SECOND = 8000 / 60
 THRESHOLDS = "p95<8s,first_p95<4s,throttled<5%,within_8s>=90%,p95[script-7]<8s,p95[*/2]<8s"
 MOST_SECONDS, MOST_MB, MOST_PAGE_KB = 20, 1000, 5000
@@ -57,22 +57,14 @@ def write_run(parent: str, count: int) -> Path:
     folder, pending, seconds = RunFolder.create(parent), rows(count), count / PER_SECOND
     while batch := list(islice(pending, 1000)):
         folder.append(batch)
-    folder.write_facts(
-        RunFacts(
-            product_version="benchmark",
-            started_at=START,
-            load_started_at=START,
-            load_ended_at=START + seconds,
-            ending=Ending.TIME_LIMIT,
-            complete=True,
-            simulated=True,
-            settings={"thresholds": THRESHOLDS, "warm_up": "0.5"},
-            tally=Tally(paid_turns=count),
-            samples=[Sample(START + second, 6000, 0) for second in range(int(seconds))],
-        )
+    return finish_run(
+        folder,
+        seconds,
+        simulated=True,
+        settings={"thresholds": THRESHOLDS, "warm_up": "0.5"},
+        tally=Tally(paid_turns=count),
+        samples=[Sample(START + second, 6000, 0) for second in range(int(seconds))],
     )
-    folder.close()
-    return folder.path
 
 
 def measure(count: int) -> bool:

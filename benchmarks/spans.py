@@ -1,6 +1,6 @@
 """How often the report names the one part of an agent that is slow or failing.
 
-python benchmarks/spans.py [--agents 50] [--first-seed 0] [--step-ends 0.06]
+python -m benchmarks.spans [--agents 50] [--first-seed 0] [--step-ends 0.06]
 
 Each seed makes an agent with several topics and parts, and hides one fault in one part. The simulator plays
 a rising load on a simulated clock. Its events go through the product's event reader, and its export through
@@ -18,10 +18,10 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
+from benchmarks.made_up_run import START, finish_run
 from mcs_locust.results.analysis.saved_run import SavedRun
 from mcs_locust.results.analysis.summarise import summarise
 from mcs_locust.results.analysis.transcript_join import join_transcripts
-from mcs_locust.results.store.facts import Ending, RunFacts
 from mcs_locust.results.store.folder import RunFolder
 from mcs_locust.results.store.span_log import SpanLogUpdate
 from mcs_locust.simulator.conversation_state import ConversationState
@@ -39,7 +39,7 @@ from mcs_locust.turns.span_rows import span_rows
 from mcs_locust.turns.spans import Breakdown, SpanSource, TurnEvents
 from mcs_locust.turns.tally import Tally
 
-START, SECONDS, TURNS = 1_900_000_000.0, 600, 300
+SECONDS, TURNS = 600, 300
 RATE = "0-60/min for 10m"
 FAULTS = ("slow", "slow under load", "long tail", "failing")
 LEAST_SHARE = 48 / 50
@@ -148,20 +148,12 @@ def write_run(parent: Path, agent: Agent, played: list[PlayedTurn], *, sees_even
             folder.append([row])
             if sees_events:
                 spans.put(span_rows(turn.breakdown, row.conversation_id, "", row.sent_at, "desk", row.step))
-    folder.write_facts(
-        RunFacts(
-            product_version="benchmark",
-            started_at=START,
-            load_started_at=START,
-            load_ended_at=START + SECONDS,
-            ending=Ending.TIME_LIMIT,
-            complete=True,
-            settings={"thresholds": agent.thresholds, "rate": RATE},
-            tally=Tally(paid_turns=TURNS),
-        )
+    return finish_run(
+        folder,
+        SECONDS,
+        settings={"thresholds": agent.thresholds, "rate": RATE},
+        tally=Tally(paid_turns=TURNS),
     )
-    folder.close()
-    return folder.path
 
 
 def judge(agent: Agent, folder: Path) -> tuple[str, str]:
