@@ -9,7 +9,7 @@ import math
 from collections.abc import Sequence
 
 from mcs_locust.capacity.assessment import Assessment, BreachCause
-from mcs_locust.capacity.latency_estimate import estimate_latency
+from mcs_locust.capacity.ceiling_estimate import Estimate
 from mcs_locust.capacity.quota_estimate import WINDOW_S, QuotaMeasurement
 from mcs_locust.config.rates import RateRange
 
@@ -23,7 +23,16 @@ _CHECK = 1.1
 """An estimate that is not yet checked is probed at this multiple of it."""
 _EXTRA_STEPS = 2
 """A rate whose breach could be chance gets this many more steps to pass, and then counts as failed."""
-_SEVERAL_STARTS = 3
+_LONGEST_STEP, _MOST_BEHIND = 1.25, 0.7
+"""A slow trial is given up after this many steps, or once it has too many slow turns by this many standard
+deviations of a whole step's count."""
+_FAR_BELOW = 0.8
+"""Slowness under this share of the estimated ceiling is more likely chance, so it gets more turns."""
+_AMPLE_STEPS, _NOISE, _LOWEST_IN_NOISE = 2, 3, 0.85
+"""Once the search has sent the turns of this many steps at the estimate, a rate is also close if it is within
+this many uncertainties of the estimate, and no lower than this share of it."""
+_CAUTION = 1.25
+"""The result stays this many uncertainties under an estimate of the latency."""
 
 
 def probe_seconds(step_time: float) -> float:
@@ -32,7 +41,9 @@ def probe_seconds(step_time: float) -> float:
 
 
 class Bracket:
-    def __init__(self, tried: Sequence[Assessment], rates: RateRange, step_time: float) -> None:
+    def __init__(
+        self, tried: Sequence[Assessment], latency: Estimate | None, rates: RateRange, step_time: float
+    ) -> None:
         self.tried, self._rates, self._step_time = tried, rates, step_time
         failures = [each for each in tried if self._has_failed(each)]
         self._failure = min(failures, key=lambda each: (each.rate, not each.clear), default=None)
@@ -47,15 +58,25 @@ class Bracket:
             for position, each in enumerate(tried)
             if each.clear and each.cause in (BreachCause.REFUSED, BreachCause.FAILED)
         }
-        latency = estimate_latency(tried)
         self._unchecked = latency if latency and not latency.checked else None
         estimates = [*(each.estimate for each in self.quotas.values()), None if self._unchecked else latency]
         self._estimate = min(filter(None, estimates), key=lambda each: each.per_min, default=None)
         self._limiting = self._estimate if self._estimate_is_the_limit() else None
+        # Until latency is known to be the limit, slowness may be chance, and no rate is given up for it.
+        guide = latency if self.cause is BreachCause.SLOW else None
+        given_up = (each.rate for each in tried if guide and self._is_given_up(each, guide))
+        self._too_high = min([self._failed_at, *given_up])
+        """The lowest rate that has failed or was given up. Only a failure shows that the ceiling is lower."""
 
         self.upper = min(self._failed_at, self._estimate.upper if self._estimate else math.inf)
-        confirmed = (each for each in tried if each.passed and self.is_full(each) and self._allows(each.rate))
-        self.best = max(confirmed, key=lambda each: each.rate, default=None)
+        self.best = max(filter(self._is_confirmed, tried), key=lambda each: each.rate, default=None)
+
+    @property
+    def most_to_claim(self) -> float:
+        """A step can pass by luck, so the result also stays under what all the trials together support."""
+        if not self._estimate or self._estimate.cause is not BreachCause.SLOW:
+            return math.inf
+        return self._estimate.per_min * (1 - _CAUTION * self._estimate.uncertainty)
 
     @property
     def cause(self) -> BreachCause | None:
@@ -97,16 +118,17 @@ class Bracket:
     def _next_rate(self) -> float:
         last, in_doubt = self.tried[-1], self._in_doubt()
         if self._limiting:
-            return _rounded(min(self._limiting.per_min * _AIM, self._failed_at / 1.04))
+            return _rounded(min(self._limiting.per_min * _AIM, self._too_high / 1.04))
         # Slight slowness is best explained by trying another rate, and any other doubt by more turns.
         slow = last.cause is BreachCause.SLOW
         if last.rate in in_doubt and self._allows(last.rate) and not slow:
             return last.rate
-        if not self._failure:
-            return _rounded(last.rate * (_SLOW_GROWTH if slow else _GROWTH))
+        climb = _rounded(last.rate * (_SLOW_GROWTH if slow else _GROWTH))
+        if not self._failure and not any(each > last.rate for each in in_doubt):
+            return climb
         allowed = [each for each in self.tried if self._allows(each.rate)]
         if self._unchecked:
-            check = _rounded(min(self._unchecked.per_min * _CHECK, self._failed_at / 1.04))
+            check = _rounded(min(self._unchecked.per_min * _CHECK, self._too_high / 1.04))
             near = [each for each in allowed if each.rate >= check / 1.05]
             if sum(each.trial.seconds for each in near) < 2 * self._probe_seconds:
                 return last.rate if last in near and last.rate <= check * 1.05 else check
@@ -115,30 +137,54 @@ class Bracket:
         if self._is_close(lower):
             return lower
         # A rate that is in doubt serves as the top of the bracket, and is settled only if it ends up there.
-        upper = min(each for each in (self._failed_at, *in_doubt) if each > lower)
+        upper = min(each for each in (self._too_high, *in_doubt) if each > lower)
+        if upper == math.inf:
+            return climb
         return upper if lower * _CLOSE >= upper else _rounded(math.sqrt(lower * upper))
 
     def _allows(self, rate: float) -> bool:
         """Whether the evidence so far leaves room for confirming this rate."""
-        if rate >= self._failed_at or not self._estimate:
-            return rate < self._failed_at
-        if self._estimate.cause is BreachCause.SLOW and rate > self._rates.low and self._keeps_passing(rate):
-            # An estimate that wavers around this rate would break off its step again and again.
-            return rate <= self._estimate.upper
+        if rate >= self._too_high or not self._estimate:
+            return rate < self._too_high
         if rate == self._rates.low:
             # An estimate of the latency is too noisy to fail the whole range, so the low end must show it.
             return self._estimate.cause is BreachCause.SLOW or rate <= self._estimate.per_min
         return rate <= self._estimate.per_min * _HIGHEST
 
-    def _keeps_passing(self, rate: float) -> bool:
-        trials = [each for each in self.tried if each.rate == rate]
-        starts = sum(len(each.trial.periods) for each in trials)
-        return starts >= _SEVERAL_STARTS and not any(each.breaches for each in trials)
+    def _is_confirmed(self, tried: Assessment) -> bool:
+        if not tried.passed or not self.is_full(tried):
+            return False
+        # A step a little above a noisy estimate is not repeated, because `most_to_claim` corrects it.
+        plausible = math.isfinite(self.most_to_claim) and tried.rate < self.upper
+        return plausible or self._allows(tried.rate)
+
+    def _is_given_up(self, tried: Assessment, latency: Estimate) -> bool:
+        """Whether a slow trial is so far behind that a new step at a lower rate would pass sooner.
+
+        Near the ceiling, showing that a rate clearly fails would take many steps and change little.
+        """
+        lowest = max(self._rates.low, latency.per_min * _FAR_BELOW)
+        if tried.cause is not BreachCause.SLOW or tried.rate <= lowest:
+            return False
+        steps = max(1.0, tried.trial.seconds) / self.hold(tried.rate)
+        return steps >= _LONGEST_STEP or any(
+            each.excess > _MOST_BEHIND * math.sqrt(each.threshold.allowed_share * each.samples / steps)
+            for each in tried.measurements
+            if each.missed
+        )
 
     def _is_close(self, rate: float) -> bool:
         """Whether confirming this rate would end the search."""
-        near_estimate = self._limiting is not None and rate >= self._limiting.per_min * _LOWEST
-        return near_estimate or rate * _CLOSE >= self._failed_at
+        return rate * _CLOSE >= self._too_high or rate >= self._lowest_near_estimate()
+
+    def _lowest_near_estimate(self) -> float:
+        if not self._limiting:
+            return math.inf
+        per_min, share = self._limiting.per_min, _LOWEST
+        if sum(each.trial.offered for each in self.tried) >= _AMPLE_STEPS * per_min * self._step_time / 60:
+            # Another step would only chase the estimate's noise.
+            share = min(share, max(_LOWEST_IN_NOISE, 1 - _NOISE * self._limiting.uncertainty))
+        return per_min * share
 
     def _is_probed(self, tried: Assessment) -> bool:
         trial = tried.trial

@@ -11,6 +11,8 @@ class Estimate:
     per_min: float
     upper: float
     """The ceiling is very unlikely to lie above this."""
+    uncertainty: float = 0.0
+    """The share by which chance alone typically moves `per_min`. That of a quota is too small to matter."""
     checked: bool = True
     """Turns went wrong at a load just above it. Without that, reply times may stay flat for longer."""
     refills_quickly: bool = False

@@ -14,15 +14,18 @@ def capacity_found(bracket: Bracket) -> Capacity:
     over = isinstance(decision, str) and bracket.tried[-1].trial.settled
     limit = str(decision) if over else "unfinished"
     best = bracket.best if bracket.best and bracket.best.trial.settled else None
-    per_min = best.rate if best else None
+    per_min, why_less = best.rate if best else None, ""
     quota_measured = any(each.estimate for each in bracket.quotas.values())
     if best and limit != "agent" and not quota_measured:
-        per_min = _without_burst(best)
+        per_min, why_less = _without_burst(best), "a quota's stored burst may have helped"
+    if per_min and per_min > bracket.most_to_claim:
+        per_min, why_less = _rounded_down(bracket.most_to_claim), "reply times vary by chance"
+    caveat = f"{why_less}, so it proves only {per_min:,g}/min" if why_less else ""
     cause = bracket.cause if limit not in ("above_range", "unproven") else None
     return Capacity(
         per_min=per_min,
         limit=limit,
-        trials=[_row(each, bracket, per_min) for each in bracket.tried],
+        trials=[_row(each, bracket, caveat) for each in bracket.tried],
         upper_per_min=_rounded_up(bracket.upper) if cause else None,
         set_by=_set_by(cause, bracket) if cause else "",
     )
@@ -46,14 +49,19 @@ def _without_burst(tried: Assessment) -> float:
     periods = tried.trial.periods
     admitted = tried.rate * tried.trial.seconds / 60 - _refusals(tried)
     rate = round(60 * admitted / (periods[-1].end - periods[0].start + WINDOW_S), 6)
-    return math.floor(rate) if rate >= 10 else math.floor(rate * 100) / 100
+    return math.floor(rate) if rate >= 10 else _rounded_down(rate)
+
+
+def _rounded_down(rate: float) -> float:
+    scale = 1 if rate >= 100 else 10 if rate >= 10 else 100
+    return math.floor(rate * scale) / scale
 
 
 def _rounded_up(rate: float) -> float:
     return math.ceil(rate * 10) / 10 if rate < 100 else math.ceil(rate)
 
 
-def _row(tried: Assessment, bracket: Bracket, per_min: float | None) -> RateTrial:
+def _row(tried: Assessment, bracket: Bracket, caveat: str) -> RateTrial:
     trial = tried.trial
     known = Figures([trial.turns[key] for key, each in trial.observations.items() if not each.waiting])
     return RateTrial(
@@ -65,11 +73,12 @@ def _row(tried: Assessment, bracket: Bracket, per_min: float | None) -> RateTria
         dropped=trial.dropped,
         p95_ms=known.percentiles().p95,
         passed=tried.passed and trial.settled,
-        reason="; ".join(_reasons(tried, bracket, per_min)),
+        reason="; ".join(_reasons(tried, bracket, caveat)),
     )
 
 
-def _reasons(tried: Assessment, bracket: Bracket, per_min: float | None) -> list[str]:
+def _reasons(tried: Assessment, bracket: Bracket, caveat: str) -> list[str]:
+    """`caveat` says why the result is less than the confirmed rate, if it is."""
     reasons = [breach.text for breach in tried.breaches]
     if suspected := tried.trial.suspected:
         reasons.append(f"{suspected:,} counted as throttled because the reply is a suspected notice")
@@ -87,6 +96,6 @@ def _reasons(tried: Assessment, bracket: Bracket, per_min: float | None) -> list
         reasons += [
             f"no turn tested {each.threshold.text}" for each in tried.measurements if not each.samples
         ]
-        if per_min != tried.rate:
-            reasons.append(f"a quota's stored burst may have helped, so it proves only {per_min:,g}/min")
+        if caveat:
+            reasons.append(caveat)
     return reasons

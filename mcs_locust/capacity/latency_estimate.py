@@ -8,9 +8,11 @@ import math
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache
 from itertools import accumulate
-from operator import mul
-from statistics import fmean
+from operator import itemgetter, mul
+from statistics import NormalDist, fmean
+from typing import NamedTuple
 
 from mcs_locust.capacity.assessment import Assessment, BreachCause
 from mcs_locust.capacity.ceiling_estimate import Estimate
@@ -18,10 +20,16 @@ from mcs_locust.config.measurement import SLOW
 from mcs_locust.config.thresholds import Threshold
 from mcs_locust.turns.outcome import Outcome
 
-_MEMORIES_S = 5.0, 15.0, 30.0, 60.0
+_MEMORIES_S = 5, 15, 30, 60
 """An agent's speed follows the load of the last so many seconds. The one that fits best is used."""
+_CLEARLY_BETTER = 16
+"""A longer memory is chosen only if it lowers the sum of squares by this many variances."""
 _NEAR = 0.25
 """A load that differs from the ceiling by more than this share counts for little."""
+_WIDER = 0.5
+"""The same for the line's slope, which is far better known if more distant loads lie on the line too."""
+_MOST_MISFIT = 2
+"""Loads lie on a line if their speeds miss it by at most this multiple of what chance explains."""
 _GROUP_WIDTH = 0.1
 """Loads that differ by less than this share are grouped."""
 _LEAST_FALL = 0.3
@@ -29,6 +37,8 @@ _LEAST_FALL = 0.3
 _CHECKS = 0.93, 1.35
 """The estimate is checked once a trial between these multiples of it was too slow."""
 _STANDARD_ERRORS = 3
+_MOST_UNCERTAINTY = 0.1
+"""A gap between quick and slow questions makes the error look boundless, even at a rate that passes."""
 
 _Timed = list[tuple[float, float]]
 """When each turn was sent, and the logarithm of its time as a multiple of the limit."""
@@ -57,7 +67,8 @@ def _estimate(tried: Sequence[Assessment], threshold: Threshold, slow_at: float)
     # The agent may have been slow only towards the end of a trial.
     halves = ([time > 0 for _, time in turns[len(turns) // 2 :]] for turns in near)
     checked = grows and any(sum(slow) >= 2 and fmean(slow) > threshold.allowed_share for slow in halves)
-    return Estimate(BreachCause.SLOW, ceiling, 1.02 * ceiling + error, checked)
+    uncertainty = min(_MOST_UNCERTAINTY, error / _STANDARD_ERRORS / ceiling)
+    return Estimate(BreachCause.SLOW, ceiling, 1.02 * ceiling + error, uncertainty, checked)
 
 
 def _timed(tried: Assessment, threshold: Threshold) -> _Timed:
@@ -80,25 +91,26 @@ def _by_load(tried: Sequence[Assessment], timed: _Timed) -> _Groups:
     for at, time in timed:
         by_second[round(at)].append(time)
 
-    def offered_by(at: float) -> float:
+    @cache
+    def offered_by(at: int) -> float:
         position = max(0, bisect_left(periods, (at,)) - 1)
         start, end, rate = periods[position]
         return totals[position] + rate * max(0.0, min(at, end) - start)
 
-    def grouped(memory: float) -> _Groups:
-        loads: dict[int, list[float]] = defaultdict(list)
+    def grouped(memory: int) -> _Groups:
+        loads: dict[int, float] = defaultdict(float)
         times: dict[int, list[float]] = defaultdict(list)
         for at, of_second in by_second.items():
             if load := (offered_by(at) - offered_by(at - memory)) / memory:
                 group = round(math.log(load) / _GROUP_WIDTH)
-                loads[group] += [load] * len(of_second)
+                loads[group] += load * len(of_second)
                 times[group] += of_second
-        return {fmean(loads[group]): times[group] for group in loads}
+        return {loads[group] / len(times[group]): times[group] for group in loads}
 
     best, longest = grouped(_MEMORIES_S[0]), max(end - start for start, end, _ in periods)
     for groups in (grouped(memory) for memory in _MEMORIES_S[1:] if memory <= longest):
         # Too long a memory would put the ceiling too low, so it must fit clearly better.
-        if _variance(groups) * (len(timed) + 8) < _variance(best) * len(timed):
+        if _variance(groups) * (len(timed) + _CLEARLY_BETTER) < _variance(best) * len(timed):
             best = groups
     return best
 
@@ -113,37 +125,72 @@ def _crossing(groups: _Groups, allowed_share: float, ceiling: float) -> tuple[fl
     """Improve a guess at the ceiling. Also give its margin of error, and whether times clearly grow."""
     # In a queue, speed (the reciprocal of the time) falls in a straight line as the load grows.
     loads, speeds = list(groups), [math.exp(-fmean(times)) for times in groups.values()]
-    counts = [len(times) for times in groups.values()]
+    counts, variance = [len(times) for times in groups.values()], _variance(groups)
     for _ in range(4):
-        nearness = [1 / (1 + (math.log(load / ceiling) / _NEAR) ** 2) ** 2 for load in loads]
-        weights = list(map(mul, nearness, counts))
-        mean_load, mean_speed = fmean(loads, weights), fmean(speeds, weights)
-        distances = [load - mean_load for load in loads]
-        levers = list(map(mul, weights, distances))
-        measured_fall = -_dot(levers, speeds) / _dot(levers, distances)
-        fall = max(measured_fall, _LEAST_FALL * mean_speed / mean_load)
+        nearness = _nearness(loads, ceiling, _NEAR)
+        line = _fit(loads, speeds, counts, nearness, variance)
+        wider = _fit(loads, speeds, counts, _nearness(loads, ceiling, _WIDER), variance)
+        slope = wider if wider.fits else line
+        fall = max(slope.fall, _LEAST_FALL * line.speed / line.load)
         # Each turn's time is compared with the line, to find the speed at which few enough are too slow.
-        fitted = (mean_speed - fall * distance for distance in distances)
-        turns = sorted(
-            (time + math.log(max(speed, mean_speed / 10)), near)
-            for speed, near, times in zip(fitted, nearness, groups.values(), strict=True)
+        shifts = (math.log(max(line.speed - fall * (load - line.load), line.speed / 10)) for load in loads)
+        turns = [
+            (time + shift, near)
+            for shift, near, times in zip(shifts, nearness, groups.values(), strict=True)
             for time in times
-        )
+        ]
+        turns.sort(key=itemgetter(0))
         needed = math.exp(_percentile(turns, 1 - allowed_share))
-        ceiling = min(1.5 * ceiling, max(ceiling / 1.5, mean_load + (mean_speed - needed) / fall))
+        ceiling = min(1.5 * ceiling, max(ceiling / 1.5, line.load + (line.speed - needed) / fall))
+    weights = list(map(mul, nearness, counts))
+    share_off = _percentile_error(turns, allowed_share, samples=sum(weights) ** 2 / _dot(weights, nearness))
+    error = math.hypot(needed * share_off, slope.fall_error * (ceiling - line.load))
+    return ceiling, error / fall, slope.fall > slope.fall_error
+
+
+class _Line(NamedTuple):
+    load: float
+    speed: float
+    """The line goes through this load and speed, which are the means of the turns."""
+    fall: float
+    """By how much the speed falls for each further turn a minute."""
+    fall_error: float
+    fits: bool
+
+
+def _fit(
+    loads: list[float], speeds: list[float], counts: list[int], nearness: list[float], variance: float
+) -> _Line:
+    weights = list(map(mul, nearness, counts))
+    mean_load, mean_speed = fmean(loads, weights), fmean(speeds, weights)
+    distances = [load - mean_load for load in loads]
+    levers = list(map(mul, weights, distances))
+    leverage, noise = _dot(levers, distances), variance * mean_speed**2
+    fall = -_dot(levers, speeds) / leverage
     squares = sum(lever**2 / count for lever, count in zip(levers, counts, strict=True))
-    fall_error = (
-        _STANDARD_ERRORS * mean_speed * math.sqrt(_variance(groups) * squares) / _dot(levers, distances)
-    )
-    samples = sum(weights) ** 2 / _dot(weights, nearness)
-    lucky = allowed_share + _STANDARD_ERRORS * math.sqrt(allowed_share * (1 - allowed_share) / samples)
-    error = math.hypot(needed - math.exp(_percentile(turns, 1 - lucky)), fall_error * (ceiling - mean_load))
-    return ceiling, error / fall, measured_fall > fall_error
+    misses = [(speed - mean_speed + fall * away) ** 2 for speed, away in zip(speeds, distances, strict=True)]
+    fits = _dot(weights, misses) <= _MOST_MISFIT * noise * sum(nearness)
+    return _Line(mean_load, mean_speed, fall, _STANDARD_ERRORS * math.sqrt(noise * squares) / leverage, fits)
+
+
+def _percentile_error(turns: Sequence[tuple[float, float]], allowed_share: float, samples: float) -> float:
+    """The margin of error of the time that `allowed_share` of the turns exceed, as a share of that time."""
+    luck = _STANDARD_ERRORS * math.sqrt(allowed_share * (1 - allowed_share) / samples)
+    seen = 1 - math.exp(_percentile(turns, 1 - allowed_share - luck) - _percentile(turns, 1 - allowed_share))
+    # The slowest few turns may lie close together by chance, which is just when they flatter the agent.
+    # So the error is at least that of log-normal times with the same quartiles.
+    normal = NormalDist()
+    sigma = (_percentile(turns, 0.75) - _percentile(turns, 0.25)) / (2 * normal.inv_cdf(0.75))
+    return max(seen, luck and sigma * luck / normal.pdf(normal.inv_cdf(allowed_share)))
+
+
+def _nearness(loads: Sequence[float], ceiling: float, reach: float) -> list[float]:
+    return [1 / (1 + (math.log(load / ceiling) / reach) ** 2) ** 2 for load in loads]
 
 
 def _percentile(weighted: Sequence[tuple[float, float]], fraction: float) -> float:
     """`weighted` holds sorted values, each with its weight."""
-    totals = list(accumulate(weight for _, weight in weighted))
+    totals = list(accumulate(map(itemgetter(1), weighted)))
     return weighted[bisect_left(totals, fraction * totals[-1])][0]
 
 

@@ -112,9 +112,11 @@ def _steady_share(admitted: list[bool], rate: float) -> tuple[float, bool]:
     totals = list(accumulate(admitted))
     share, start = linear_regression(range(len(totals)), totals)
     drift = [total - start - share * position for position, total in enumerate(totals)]
-    spread = math.sqrt(max(0.0, share * (1 - share)))
-    from_late_reports = 1.5 + 3 * spread * math.sqrt(rate / 60 * _REPORT_DELAY_S)
-    return share, max(drift) - min(drift) <= from_late_reports
+    # Late reports shuffle the turns of a second. A worker's batch of reports can even sort them by outcome,
+    # because the turns that ended soonest seem to have been sent last.
+    if_sorted = max(0.0, share * (1 - share)) * rate / 60 * _REPORT_DELAY_S
+    if_shuffled = 3 * math.sqrt(if_sorted)
+    return share, max(drift) - min(drift) <= 1.5 + math.hypot(if_shuffled, if_sorted)
 
 
 def _comes_in_cycles(admitted: list[bool]) -> bool:

@@ -23,6 +23,7 @@ class Capacity(Struct, kw_only=True):
 
     It is the rate of a trial that passed a full step. If the search did not find the agent's limit, it is
     less than that trial's rate, because a quota's stored burst may have carried a part of the trial.
+    It is also less if the reply times of all trials together suggest that the step passed by luck.
     """
     limit: str
     """`agent`, `above_range`, `unproven`, `below_range`, `generator` (our pool or CPU) or `unfinished`.

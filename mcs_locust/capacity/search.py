@@ -3,9 +3,11 @@
 import math
 from collections.abc import Sequence
 
-from mcs_locust.capacity.assessment import Assessment, with_slowdown_limit
+from mcs_locust.capacity.assessment import Assessment, BreachCause, with_slowdown_limit
 from mcs_locust.capacity.bracket import FEWEST_TURNS, Bracket, probe_seconds
+from mcs_locust.capacity.ceiling_estimate import Estimate
 from mcs_locust.capacity.findings import capacity_found
+from mcs_locust.capacity.latency_estimate import estimate_latency
 from mcs_locust.capacity.quota_estimate import WINDOW_S
 from mcs_locust.capacity.result import Capacity
 from mcs_locust.capacity.trial import Observation, Trial, TrialPeriod
@@ -19,6 +21,8 @@ _BUDGET_IN_STEPS = 6
 _MOST_TRIALS = 40
 _REPORT_WAIT_S = 35.0
 """A turn is first reported when its conversation has started, which may take a whole HTTP timeout."""
+_CLOSING_CHECK_S = 5.0
+"""How often a search that only waits for its last turns to close looks at all the trials again."""
 _STRAGGLER_WAIT_S = 15.0
 """After this long, the search stops waiting for a few last turns that are too few to matter."""
 
@@ -55,6 +59,7 @@ class CapacitySearch:
         self._trials: list[Trial] = []
         self._assessments: dict[int, Assessment] = {}
         """The settled trials by their number, each until there is news of it."""
+        self._latency: Estimate | None = None
         self._offered = 0
         self._now = self._check_at = -math.inf
 
@@ -119,7 +124,12 @@ class CapacitySearch:
             tried.append(known if known and known.thresholds == thresholds else Assessment(trial, thresholds))
             if trial.settled:
                 self._assessments[number] = tried[-1]
-        return Bracket(tried, self._rates, self._step_time)
+        # The estimate wavers with each slow turn, and would break off good steps. So it is revised between
+        # trials, and during one only while that trial may be the first to show where replies get too slow.
+        unchecked = not (self._latency and self._latency.checked)
+        if self._trials[-1].settled or (unchecked and tried[-1].cause is BreachCause.SLOW):
+            self._latency = estimate_latency(tried)
+        return Bracket(tried, self._latency, self._rates, self._step_time)
 
     def _has_its_replies(self, trial: Trial) -> bool:
         waited, waiting = self._now - trial.periods[-1].end, trial.waiting
@@ -142,6 +152,7 @@ class CapacitySearch:
                 or all(each.closed for each in best.observations.values())
                 or self._now >= best.periods[-1].end + self._longest_wait
             )
+            self._check_at = self._now + min(_CLOSING_CHECK_S, self._check_interval)
             return
         start_at = last.periods[-1].end + (bracket.pause() if rate < last.rate else 0)
         if self._now < start_at:

@@ -2,10 +2,12 @@
 
 import itertools
 import random
+from statistics import median
 
 import pytest
 from msgspec.structs import replace
 
+from benchmarks.capacity import FAMILIES, simulated, straight
 from benchmarks.capacity_model import collapsing, slowing, staircase_turns, under_quota
 from mcs_locust.simulator.rate_limits import Congestion, SlidingWindow, TokenBucket
 from mcs_locust.turns.outcome import Outcome
@@ -99,6 +101,52 @@ def test_a_rate_that_was_half_throttled_is_never_exceeded(burst):
             highest = trial.rate_per_min
     assert highest <= 4800
     assert generator.turns <= staircase_turns(600, 2300, 12) / 2
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_reports_that_come_in_batches_do_not_hide_a_bucket(seed):
+    """A real worker reports once a second, so the short turns of that second seem to be sent together."""
+    bucket, chance = TokenBucket(2300, burst=20), random.Random(seed)
+
+    def agent(now):
+        return (
+            (Outcome.ANSWERED, chance.uniform(0.2, 0.4)) if bucket.admit(now) else (Outcome.THROTTLED, 0.05)
+        )
+
+    generator = start(agent, (600, 9000), 12, think_s=(0, 0))
+    search, observe, batch = generator.search, generator.search.observe, []
+    generator.chance.random = lambda: 0.0
+    search.observe = lambda turn: turn.closed and batch.append(turn)
+
+    def report():
+        while batch and generator.now % 1 == 0:
+            observe(batch.pop())
+
+    generator.run(until=report)
+    assert_found(search.result(), 2300)
+    assert generator.turns <= 0.35 * staircase_turns(600, 2300, 12)
+
+
+def test_slow_growth_near_the_low_end_costs_less_than_a_staircase_and_is_seldom_overstated():
+    """So few turns are sent here that chance moves the estimate by about 6%."""
+    [family] = (each for each in FAMILIES if each.build is straight)
+    results = [simulated(family, seed) for seed in range(7001, 7030, 2)]
+    assert max(each.spent for each in results) <= 0.75
+    assert all(each.ceiling <= each.capacity.upper_per_min for each in results)
+    assert sum(each.error > 0 for each in results) <= 2
+    assert -0.08 < median(each.error for each in results) < -0.02
+
+
+def test_a_step_that_may_have_passed_by_luck_is_not_claimed_in_full():
+    results = [
+        find(slowing(32, random.Random(seed), straight=True), thresholds="p95<8s") for seed in range(6)
+    ]
+    lowered = [(each, trial) for each in results for trial in each.trials if "vary by chance" in trial.reason]
+    assert lowered
+    for result, trial in lowered:
+        assert trial.passed
+        assert 0.75 * trial.rate_per_min < result.per_min < trial.rate_per_min
+        assert f"proves only {result.per_min:g}/min" in trial.reason
 
 
 def suspect_refusals(generator, *, from_turn=0):
