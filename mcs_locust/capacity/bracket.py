@@ -31,7 +31,7 @@ _FAR_BELOW = 0.8
 _AMPLE_STEPS, _NOISE, _LOWEST_IN_NOISE = 2, 3, 0.85
 """Once the search has sent the turns of this many steps at the estimate, a rate is also close if it is within
 this many uncertainties of the estimate, and no lower than this share of it."""
-_CAUTION = 1.25
+_CAUTION = 1.5
 """The result stays this many uncertainties under an estimate of the latency."""
 
 

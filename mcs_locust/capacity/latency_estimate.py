@@ -37,7 +37,7 @@ _LEAST_FALL = 0.3
 _CHECKS = 0.93, 1.35
 """The estimate is checked once a trial between these multiples of it was too slow."""
 _STANDARD_ERRORS = 3
-_MOST_UNCERTAINTY = 0.1
+_MOST_UNCERTAINTY = 0.08
 """A gap between quick and slow questions makes the error look boundless, even at a rate that passes."""
 
 _Timed = list[tuple[float, float]]
