@@ -108,7 +108,8 @@ def test_a_run_that_ends_before_the_later_turns_follow_is_not_credited_with_them
 
 def test_a_run_that_stopped_at_a_certain_failure_does_not_pass_looser_limits(judge):
     summary = judge(turns(answered=5), delivery=Delivery("turn", 100, 5), ending=Ending.CERTAIN_FAILURE)
-    assert_verdict(summary, "inconclusive", "5 of 100 planned turns", "only when the agent or its limits")
+    assert_verdict(summary, "inconclusive", "5 of 100 planned turns")
+    assert_verdict(summary, "inconclusive", "only when the agent or its limits have changed")
 
 
 @pytest.mark.parametrize(("forecast", "verdict"), [(1500, "pass"), (1600, "inconclusive")])
