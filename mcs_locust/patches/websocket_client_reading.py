@@ -4,8 +4,13 @@ import contextlib
 import socket
 from collections.abc import Callable
 
-from websocket import WebSocket
+from websocket import ABNF, WebSocket
 from websocket._handshake import CookieJar
+
+_NO_LOCK = contextlib.nullcontext()
+_WHOLE = {0x80 | opcode: opcode for opcode in (ABNF.OPCODE_TEXT, ABNF.OPCODE_PONG)}
+"""By a frame's first byte, whose high bit says that no fragment follows (RFC 6455, section 5.2)."""
+_LENGTH_FOLLOWS = 126
 
 
 class IncompleteFrame(Exception):
@@ -33,7 +38,17 @@ def open_websocket(
     return connection
 
 
-_NO_LOCK = contextlib.nullcontext()
+def whole_frame(connection: WebSocket, piece: bytes) -> tuple[int, bytes] | None:
+    """The opcode and payload, if `piece` is exactly one short message or pong that begins afresh.
+
+    Nearly every piece is. The library reads all others, but it would take much longer for these.
+    """
+    if len(piece) < 2 or connection.frame_buffer.header or connection.cont_frame.recving_frames:
+        return None
+    start, size = (4, int.from_bytes(piece[2:4])) if piece[1] == _LENGTH_FOLLOWS else (2, piece[1])
+    if piece[1] <= _LENGTH_FOLLOWS and len(piece) == start + size and (opcode := _WHOLE.get(piece[0])):
+        return opcode, piece[start:]
+    return None
 
 
 class _LibrarySocket:

@@ -9,7 +9,7 @@ import gevent
 from gevent.event import Event
 from websocket import ABNF, WebSocketException
 
-from mcs_locust.patches.websocket_client_reading import IncompleteFrame, open_websocket
+from mcs_locust.patches.websocket_client_reading import IncompleteFrame, open_websocket, whole_frame
 from mcs_locust.transport.calls import Net
 from mcs_locust.transport.clock import now
 from mcs_locust.transport.connections import MAX_BYTES, NETWORK_ERRORS, PIECE, SocketReader, Unreadable
@@ -17,7 +17,7 @@ from mcs_locust.turns.failure import Code
 
 STREAM_ERRORS = (*NETWORK_ERRORS, WebSocketException)
 
-OnMessage = Callable[[bytearray, float, float], None]
+OnMessage = Callable[[bytes | bytearray, float, float], None]
 """Gets a message, its time of arrival, and by how much a stall of ours may have delayed that stamp."""
 OnEnd = Callable[[Exception], None]
 """Gets the reason why the stream has closed, which may be an exception from `OnMessage`."""
@@ -103,11 +103,18 @@ class WebSocketStream:
         pieces, self._unread = self._unread, []
         try:
             for piece, at, max_delay in pieces:
-                self._read(piece, at, max_delay)
+                if self.is_open:
+                    self._read(piece, at, max_delay)
         except Exception as error:
             self._end(error)
 
     def _read(self, piece: bytes, at: float, max_delay: float) -> None:
+        if not self._received and (whole := whole_frame(self._connection, piece)):
+            if whole[0] == ABNF.OPCODE_PONG:
+                self._on_pong(whole[1])
+            else:
+                self._on_message(whole[1], at, max_delay)
+            return
         self._bytes_left -= len(piece)
         if self._bytes_left < 0:
             raise Unreadable(Code.TOO_LARGE)
@@ -120,9 +127,7 @@ class WebSocketStream:
             if opcode == ABNF.OPCODE_CLOSE:
                 raise Unreadable(Code.STREAM_CLOSED)
             if opcode == ABNF.OPCODE_PONG:
-                self._net.server_sends_pongs |= bool(frame.data.isdigit())  # A server may send pongs unasked.
-                if frame.data == b"%d" % self._pings:
-                    self.pong.set()
+                self._on_pong(frame.data)
             elif opcode != ABNF.OPCODE_PING:
                 self._message += frame.data  # The library would take quadratic time to join the fragments.
                 if frame.fin:
@@ -130,6 +135,11 @@ class WebSocketStream:
                     self._on_message(message, at, max_delay)
             if not self._message:
                 self._bytes_left = MAX_BYTES
+
+    def _on_pong(self, payload: bytes) -> None:
+        self._net.server_sends_pongs |= payload.isdigit()  # A server may send pongs unasked.
+        if payload == b"%d" % self._pings:
+            self.pong.set()
 
     def _end(self, error: Exception) -> None:
         if self.is_open:

@@ -1,13 +1,16 @@
 """What we rely on in websocket-client. The sockets are in memory."""
 
+import contextlib
 import gc
 import io
 import weakref
 
 import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 from websocket import ABNF, WebSocket, WebSocketBadStatusException, WebSocketException
 
-from mcs_locust.patches.websocket_client_reading import IncompleteFrame, open_websocket
+from mcs_locust.patches.websocket_client_reading import IncompleteFrame, open_websocket, whole_frame
 from tests.channels.wire import CONTINUATION, frame, http, upgrade_response
 
 URL = "ws://127.0.0.1/stream"
@@ -79,6 +82,32 @@ def test_a_frame_that_comes_byte_by_byte_is_read_once_it_is_whole():
             connection.recv_data_frame()
     sock.received += bytes([last]) + frame(b"next")
     assert [connection.recv_data_frame()[1].data for _ in range(2)] == [b"x" * 200, b"next"]
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=300)
+@given(
+    st.sampled_from([0x81, 0x8A, 0x01, 0x82, 0x88, 0x89, 0xC1]),
+    st.sampled_from([b"\x00", b"\x02", b"\x7d", b"\x7e", b"\x7e\x00\x7e", b"\x7e\x00\x02", b"\x7f", b"\x82"]),
+    st.sampled_from([0, 1, 2, 3, 125, 126, 127, 130]),
+)
+@example(0x81, b"\x7f", 127)
+@example(0x81, b"\x82", 130)
+def test_the_short_cut_for_a_whole_frame_agrees_with_the_library(first, length, size):
+    connection, piece = (sock := Socket()).open(), bytes([first]) + length + b"x" * size
+    if whole := whole_frame(connection, piece):
+        sock.received += piece
+        opcode, read = connection.recv_data_frame(control_frame=True)
+        assert (opcode, read.data, read.fin, sock.received) == (*whole, 1, b"")
+
+
+@pytest.mark.parametrize("before", [frame(b"longer")[:2], frame(b"", last=False)])
+def test_the_short_cut_is_taken_only_between_messages(before):
+    connection, text = (sock := Socket()).open(), b"x" * 1000
+    assert whole_frame(connection, b"\x81\x7e\x03\xe8" + text) == (ABNF.OPCODE_TEXT, text)
+    sock.received += before
+    with contextlib.suppress(IncompleteFrame):
+        connection.recv_data_frame()
+    assert whole_frame(connection, frame(b"text")) is None
 
 
 def test_a_header_that_is_longer_than_one_read_is_whole():

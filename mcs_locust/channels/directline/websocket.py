@@ -107,7 +107,7 @@ class WebSocketChannel(DirectLine):
             stream.ping()
         stream.listen(self._on_message, self._replace_stream)
 
-    def _on_message(self, message: bytearray, at: float, max_delay: float) -> None:
+    def _on_message(self, message: bytes | bytearray, at: float, max_delay: float) -> None:
         if not message or message.isspace():
             return
         # Broken JSON may have held the answer, so we let it raise, and then read the history.
