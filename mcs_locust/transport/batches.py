@@ -1,7 +1,7 @@
 """Does the work that can wait for a moment, for many users in one go.
 
 After each sleep, a process finds its code gone from the CPU's caches, so work for one user alone costs more
-than the same work along with that of others. No stamp and no message of ours ever waits for a batch.
+than the same work along with that of others. No stamp ever waits for a batch, so no time is affected.
 """
 
 from collections import deque
