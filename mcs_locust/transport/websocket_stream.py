@@ -28,7 +28,7 @@ _MOST_UNREAD = 8
 
 class WebSocketStream:
     def __init__(self, url: str, sock: socket.socket, net: Net) -> None:
-        """Shakes hands over `sock`, which is closed if that fails."""
+        """Shakes hands over `sock`."""
         reader, self._received, self._message = SocketReader(sock), bytearray(), bytearray()
         self._connection = open_websocket(url, sock, reader.read, self._received)
         self.heard_at = reader.received_at
@@ -119,7 +119,7 @@ class WebSocketStream:
         if self._bytes_left < 0:
             raise Unreadable(Code.TOO_LARGE)
         self._received += piece
-        while self._received and self.is_open:
+        while self._received:
             try:
                 opcode, frame = self._connection.recv_data_frame(control_frame=True)
             except IncompleteFrame:

@@ -84,10 +84,8 @@ class DirectLine(Channel):
         """These were polled or replayed, so they may be much older than `at`."""
         if not raws:
             return 0
-        stall, unheard = (
-            self.net.watch.stalled_so_far() - self._stalled_until_then,
-            at - self._delivered_until,
-        )
+        stall = self.net.watch.stalled_so_far() - self._stalled_until_then
+        unheard = at - self._delivered_until
         return self.listener.deliver([parse_activity(raw, at, stall, unheard) for raw in raws])
 
     def _note_delivered(self, until: float) -> None:
