@@ -10,7 +10,7 @@ from gevent.pool import Pool
 
 from mcs_locust.channels.directline.history_reader import DirectLineHistory
 from mcs_locust.transport.clock import now
-from mcs_locust.turns.activity import parse_activity
+from mcs_locust.turns.activity import read_activity
 from mcs_locust.turns.audit import ConversationAudit
 from mcs_locust.turns.failure import CallName, ChannelError
 
@@ -93,5 +93,5 @@ class Auditor:
 def _read(pending: PendingAudit) -> None:
     began = now()
     for _, raws in pending.history.unread_pages(CallName.AUDIT):
-        pending.audit.receive_history((parse_activity(raw, now()) for raw in raws), pending.seen)
+        pending.audit.receive_history((read_activity(raw, now()) for raw in raws), pending.seen)
     pending.audit.heard_until(began)

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from mcs_locust.turns.cards import Card, is_connection_card, is_consent_card
 from mcs_locust.turns.plan_events import PlanEvent, cites_source, read_plan_events
+from mcs_locust.turns.raw_activity import RawActivity
 from mcs_locust.turns.raw_fields import mapping_of, mappings_of, text_of
 
 _ADAPTIVE_CARD = "application/vnd.microsoft.card.adaptive"
@@ -68,39 +69,42 @@ class Activity(Struct):
 
 
 def parse_activity(raw: dict[str, Any], at: float, max_delay: float = 0.0, unheard: float = 0.0) -> Activity:
-    kind, reply_to = text_of(raw.get("type")), text_of(raw.get("replyToId"))
-    role = mapping_of(raw.get("from")).get("role")
+    return read_activity(RawActivity.of(raw), at, max_delay, unheard)
+
+
+def read_activity(raw: RawActivity, at: float, max_delay: float = 0.0, unheard: float = 0.0) -> Activity:
+    kind, role = raw.type, raw.sender.role
     activity = Activity(
         kind,
-        Stamp(at, max_delay, _server_time(raw.get("timestamp")), unheard),
-        text_of(raw.get("id")),
-        reply_to,
+        Stamp(at, max_delay, _server_time(raw.timestamp) if raw.timestamp else None, unheard),
+        raw.id,
+        raw.reply_to_id,
         # The service echoes our message with a new `from.id` and no role, so neither tells who sent it.
         # Only the agent sends typing or names a `replyToId`.
-        role == "bot" or (role != "user" and (kind == "typing" or bool(reply_to))),
+        role == "bot" or (role != "user" and (kind == "typing" or bool(raw.reply_to_id))),
     )
     if kind == "message":
         _read_message(activity, raw)
     elif kind == "event":
-        activity.name = text_of(raw.get("name"))
-    elif kind == "typing" and raw.get("text") and _stream_type(raw) != "informative":
-        activity.text = text_of(raw["text"])
-    if (has_entities := bool(raw.get("entities"))) or kind in ("event", "trace"):
-        activity.events = read_plan_events(raw)
-    if kind == "message" and (has_entities or "]:" in activity.text):
-        activity.cites = cites_source(raw)
+        activity.name = raw.name
+    elif kind == "typing" and raw.text and _stream_type(raw) != "informative":
+        activity.text = raw.text
+    if raw.entities or kind in ("event", "trace"):
+        activity.events = read_plan_events(raw.as_mapping())
     return activity
 
 
-def _read_message(activity: Activity, raw: dict[str, Any]) -> None:
-    activity.text = text_of(raw.get("text"))
-    if suggested := raw.get("suggestedActions"):
-        activity.suggestions = _suggestions(mappings_of(mapping_of(suggested).get("actions")))
-    attachments = mappings_of(raw["attachments"]) if raw.get("attachments") else ()
-    for attachment in attachments:
-        _read_attachment(activity, attachment, text_of(raw.get("name")).lower())
-    has_text = bool(activity.text) and not activity.text.isspace()
-    activity.is_message = has_text or bool(attachments or activity.suggestions)
+def _read_message(activity: Activity, raw: RawActivity) -> None:
+    activity.text = text = raw.text
+    activity.is_message = bool(text) and not text.isspace()
+    if raw.suggested_actions:
+        activity.suggestions = _suggestions(mappings_of(mapping_of(raw.suggested_actions).get("actions")))
+        activity.is_message |= bool(activity.suggestions)
+    for attachment in mappings_of(raw.attachments) if raw.attachments else ():
+        activity.is_message = True
+        _read_attachment(activity, attachment, raw.name.lower())
+    if raw.entities or "]:" in text:
+        activity.cites = cites_source(raw.as_mapping())
 
 
 def _read_attachment(activity: Activity, attachment: dict[str, Any], name: str) -> None:
@@ -137,16 +141,16 @@ def _suggestions(actions: list[dict[str, Any]]) -> tuple[Suggestion, ...]:
     return tuple(found)
 
 
-def _stream_type(raw: dict[str, Any]) -> object:
-    for holder in (mapping_of(raw.get("channelData")), *mappings_of(raw.get("entities"))):
+def _stream_type(raw: RawActivity) -> object:
+    for holder in (mapping_of(raw.channel_data), *mappings_of(raw.entities)):
         if "streamType" in holder:
             return holder["streamType"]
     return None
 
 
-def _server_time(value: Any) -> float | None:
+def _server_time(text: str) -> float | None:
     try:
-        moment = datetime.fromisoformat(value)
-    except (TypeError, ValueError):
+        moment = datetime.fromisoformat(text)
+    except ValueError:
         return None
     return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()

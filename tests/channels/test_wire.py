@@ -16,12 +16,15 @@ from hypothesis import strategies as st
 from mcs_locust.auth.identity import Credentials
 from mcs_locust.channels.directline import history_reader
 from mcs_locust.channels.directline.polling import PollingChannel
+from mcs_locust.channels.directline.websocket import WebSocketChannel
 from mcs_locust.transport import batches
 from mcs_locust.transport.clock import now
-from mcs_locust.turns.activity import parse_activity
+from mcs_locust.transport.connections import decode
+from mcs_locust.turns.activity import read_activity
 from mcs_locust.turns.expectation import Expectation, Until
 from mcs_locust.turns.machine import TurnMachine
 from mcs_locust.turns.outcome import Outcome
+from mcs_locust.turns.raw_activity import ActivitySet
 from mcs_locust.turns.router import ActivityRouter
 from mcs_locust.turns.rules import Rules
 from mcs_locust.turns.tally import Tally
@@ -307,7 +310,7 @@ _KEYS = [
 ]
 _FIELDS = [
     *("type", "id", "replyToId", "from", "timestamp", "text", "name"),
-    *("suggestedActions", "attachments", "channelData", "entities"),
+    *("suggestedActions", "attachments", "channelData", "entities", "value", "valueType"),
 ]
 anything = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=5) | st.sampled_from(_WORDS),
@@ -329,10 +332,26 @@ def test_any_activity_set_gives_one_outcome_that_can_be_written(raw):
     router.begin(turn)
     router.acknowledged("c|0")
     channel = PollingChannel("", "", lambda _: "", None, None, None)
-    router.receive([parse_activity(each, 1.0) for each in channel.history.take(raw)])
+    router.receive([read_activity(each, 1.0) for each in channel.history.take(ActivitySet.of(raw))])
     turn.advance(1000.0)
     result = turn.result()
     assert turn.ended_by
     assert result.response_ms == (1000 if result.outcome is Outcome.ANSWERED else None)
     assert channel.history.get_from_watermark(SimpleNamespace(json=lambda _, url, token: url), "").isascii()
     assert json.dumps([result.replies, result.error_code], ensure_ascii=False).encode()
+
+
+@fuzzed
+@given(st.lists(activities, max_size=2), st.text(max_size=3) | anything)
+@example([message("Hi") | {"value": [1], "valueType": "x", "name": "y", "entities": [{}]}], "7")
+@example([message("\ud800")], 7)
+@example([message("Hi") | {"replyToId": None}], None)
+def test_a_websocket_message_reads_the_same_as_a_page_of_the_history(raws, watermark):
+    text, delivered = json.dumps({"activities": raws, "watermark": watermark}), []
+    listener = SimpleNamespace(deliver=delivered.extend)
+    channel = WebSocketChannel("", "", lambda _: "", None, None, listener)
+    channel._replays_until = 0.0
+    channel._on_message(text.encode(), 1.0, 0.0)
+    page = ActivitySet.of(decode(text))
+    assert repr(delivered) == repr([read_activity(each, 1.0) for each in page.activities])
+    assert channel.history._watermark == page.watermark

@@ -1,7 +1,7 @@
 """What both Direct Line routes share: starting, sending, and catching up with the history."""
 
 import random
-import uuid
+import secrets
 from typing import Any
 from urllib.parse import quote
 
@@ -13,9 +13,10 @@ from mcs_locust.scripts.steps import Outgoing
 from mcs_locust.transport.calls import Call, OnSend
 from mcs_locust.transport.clock import now
 from mcs_locust.transport.connections import Unreadable
-from mcs_locust.turns.activity import parse_activity
+from mcs_locust.turns.activity import read_activity
 from mcs_locust.turns.failure import CallName, ChannelError, Code, TurnFailure
 from mcs_locust.turns.outcome import Outcome
+from mcs_locust.turns.raw_activity import RawActivity
 from mcs_locust.turns.raw_fields import text_of
 
 _MAX_BACKOFF = 8.0
@@ -27,11 +28,12 @@ class DirectLine(Channel):
 
     def __post_init__(self) -> None:
         # An id that begins with dl_ must be in the token, and we can put it there only with a secret.
-        self._user = {"id": ("dl_" if self.credential(False) else "mcs_") + uuid.uuid4().hex}
+        self._user = {"id": ("dl_" if self.credential(False) else "mcs_") + secrets.token_hex(16)}
         self.history = DirectLineHistory(self.net, self.directline)
         self._delivered_until = self._stalled_until_then = self._backoff = 0.0
         self._failing_since: float | None = None
         self._greenlets: list[gevent.Greenlet] = []
+        self._refresh_timer: Any = None
 
     def send(self, activity: Outgoing, name: CallName, on_send: OnSend, reply_timeout: float) -> str:
         body = {**activity, "from": self._user, "locale": self.settings.locale}
@@ -42,6 +44,8 @@ class DirectLine(Channel):
         return activity_id
 
     def close(self) -> None:
+        if self._refresh_timer is not None:
+            self._refresh_timer.close()
         while self._greenlets:
             self._greenlets.pop(0).kill(block=False)
 
@@ -65,7 +69,9 @@ class DirectLine(Channel):
             if started.get("token"):
                 self.history.keep_token(started, is_same_age=True)
         self.history.url = f"{base}/conversations/{quote(self.conversation_id, safe='')}"
-        self._greenlets.append(gevent.spawn_later(self.history.until_refresh(), self._keep_refreshing))
+        # Few conversations last until then, so they get a greenlet for it only when it is due.
+        self._refresh_timer = gevent.get_hub().loop.timer(self.history.until_refresh())
+        self._refresh_timer.start(lambda: self._greenlets.append(gevent.spawn(self._keep_refreshing)))
         return text_of(started.get("streamUrl"))
 
     def _keep_refreshing(self) -> None:
@@ -80,13 +86,13 @@ class DirectLine(Channel):
 
     # Receiving
 
-    def _deliver_old(self, raws: list[dict[str, Any]], at: float) -> int:
+    def _deliver_old(self, raws: list[RawActivity], at: float) -> int:
         """These were polled or replayed, so they may be much older than `at`."""
         if not raws:
             return 0
         stall = self.net.watch.stalled_so_far() - self._stalled_until_then
         unheard = at - self._delivered_until
-        return self.listener.deliver([parse_activity(raw, at, stall, unheard) for raw in raws])
+        return self.listener.deliver([read_activity(raw, at, stall, unheard) for raw in raws])
 
     def _note_delivered(self, until: float) -> None:
         """Every activity from before this time has been delivered."""

@@ -9,7 +9,8 @@ from mcs_locust.transport.clock import now
 from mcs_locust.transport.connections import Unreadable
 from mcs_locust.turns.failure import CallName, ChannelError, Code, TurnFailure
 from mcs_locust.turns.outcome import Outcome
-from mcs_locust.turns.raw_fields import mappings_of, text_of
+from mcs_locust.turns.raw_activity import ActivitySet, RawActivity
+from mcs_locust.turns.raw_fields import text_of
 
 _DOCUMENTED_TOKEN_LIFETIME = 1800.0
 _MAX_PAGES = 1_000
@@ -45,13 +46,12 @@ class DirectLineHistory:
     def get_from_watermark(self, call: Call, path: str) -> dict[str, Any]:
         return call.json("GET", f"{self.url}{path}?watermark={quote(self._watermark, safe='')}", self.token)
 
-    def take(self, activity_set: dict[str, Any]) -> list[dict[str, Any]]:
+    def take(self, activity_set: ActivitySet) -> list[RawActivity]:
         """Its activities, which then count as read."""
-        mark = activity_set.get("watermark")
-        self._watermark = (str(mark) if type(mark) is int else text_of(mark)) or self._watermark
-        return mappings_of(activity_set.get("activities"))
+        self._watermark = activity_set.watermark or self._watermark
+        return activity_set.activities
 
-    def unread_pages(self, name: CallName) -> Iterator[tuple[float, list[dict[str, Any]]]]:
+    def unread_pages(self, name: CallName) -> Iterator[tuple[float, list[RawActivity]]]:
         """When each page was asked for, and its activities. Nothing older than the last page is left."""
         for _ in range(_MAX_PAGES):
             began, watermark = now(), self._watermark
@@ -59,7 +59,7 @@ class DirectLineHistory:
                 page = self.get_from_watermark(call, "/activities")
                 if not isinstance(page.get("activities"), list):
                     raise Unreadable(Code.NO_ACTIVITIES)
-            yield began, self.take(page)
+            yield began, self.take(ActivitySet.of(page))
             if not page["activities"] or self._watermark == watermark:
                 return
         raise ChannelError(TurnFailure(Outcome.CONNECT_FAILED, Code.ENDLESS_HISTORY))

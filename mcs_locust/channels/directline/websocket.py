@@ -8,6 +8,7 @@ from functools import partial
 from http.cookies import CookieError
 
 import gevent
+import msgspec
 from gevent.event import Event
 from gevent.lock import Semaphore
 from websocket import WebSocketBadStatusException, WebSocketException
@@ -17,9 +18,10 @@ from mcs_locust.transport.calls import Call, http_error, network_failure
 from mcs_locust.transport.clock import now
 from mcs_locust.transport.connections import Unreadable, decode
 from mcs_locust.transport.websocket_stream import STREAM_ERRORS, WebSocketStream
-from mcs_locust.turns.activity import parse_activity
+from mcs_locust.turns.activity import read_activity
 from mcs_locust.turns.failure import CallName, ChannelError, Code
 from mcs_locust.turns.outcome import Outcome
+from mcs_locust.turns.raw_activity import ActivitySet
 from mcs_locust.turns.raw_fields import text_of
 
 _PONG_TIMEOUT = 2.0
@@ -27,6 +29,7 @@ _REPLAY_SECONDS = 1.0
 """Frames that come this soon after a reconnect may be replays of older ones."""
 _MIN_LIFETIME = 0.5
 """A socket that closes sooner than this does not count as a successful reconnect."""
+_decode_strictly = msgspec.json.Decoder(ActivitySet).decode
 
 
 class WebSocketChannel(DirectLine):
@@ -108,14 +111,18 @@ class WebSocketChannel(DirectLine):
         stream.listen(self._on_message, self._replace_stream)
 
     def _on_message(self, message: bytes | bytearray, at: float, max_delay: float) -> None:
-        if not message or message.isspace():
-            return
-        # Broken JSON may have held the answer, so we let it raise, and then read the history.
-        raws = self.history.take(decode(message))
+        try:
+            activity_set = _decode_strictly(message)
+        except (ValueError, RecursionError):
+            if not message.strip():
+                return
+            # Broken JSON may have held the answer, so we let it raise, and then read the history.
+            activity_set = ActivitySet.of(decode(message))
+        raws = self.history.take(activity_set)
         if at < self._replays_until:
             self._deliver_old(raws, at)
         elif raws:
-            self.listener.deliver([parse_activity(raw, at, max_delay) for raw in raws])
+            self.listener.deliver([read_activity(raw, at, max_delay) for raw in raws])
 
     def _replace_stream(self, error: Exception, lost_at: float | None = None) -> None:
         if now() - self._opened_at > _MIN_LIFETIME:

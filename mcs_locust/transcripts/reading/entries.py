@@ -16,10 +16,11 @@ from msgspec.structs import astuple
 
 from mcs_locust.transcripts.reading.people import add_names_in, add_variable_name
 from mcs_locust.transcripts.reading.skips import Skip
-from mcs_locust.turns.activity import parse_activity
+from mcs_locust.turns.activity import read_activity
 from mcs_locust.turns.cards import card_text, shown_text
 from mcs_locust.turns.outcome import Outcome
 from mcs_locust.turns.plan_events import PlanEvent, read_plan_events, readable_name
+from mcs_locust.turns.raw_activity import RawActivity, Sender
 from mcs_locust.turns.raw_fields import mapping_of, mappings_of, text_of
 from mcs_locust.turns.replies.stock_messages import Finding
 from mcs_locust.turns.replies.whole_reply import APOLOGY, FOLLOW_UP, HOLDING
@@ -40,8 +41,6 @@ _CALL_TRACES = {"ConnectedAgentInitializeTraceData": "Connected agent", "AIBuild
 _ACTING_NODE = re.compile(r"(?:Invoke|HttpRequest)\w{0,60}")
 _MENTION = re.compile(r"<at\b[^<>]{0,100}>([^<>]{0,200})</at>")
 _FIRST_MS, _LAST_MS = 946_684_800_000, 4_102_444_800_000  # The years 2000 and 2100.
-_ANY_TIME = "2000-01-01T00:00Z"
-"""The live reader is slow to refuse a time that is a number, and the entries take their times elsewhere."""
 _LONGEST_QUESTION, _KEPT_OF_QUESTION = 200, 60
 _COMPRESSED_FROM = 3_000
 _ZLIB_START = b"x"
@@ -126,7 +125,9 @@ class EntryReader:
         role = role_of(raw)
         if role not in ("user", "bot", ""):  # The test pane adds notes of its own, with the role `debug`.
             return
-        activity = parse_activity(raw | {"from": {"role": role}, "timestamp": _ANY_TIME}, 0.0)
+        fields = RawActivity.of(raw)
+        fields.sender, fields.timestamp = Sender(role), ""  # An entry takes its time from `_time_of`.
+        activity = read_activity(fields, 0.0)
         at = _time_of(raw)
         if not activity.from_agent:
             self._user_message(raw, at, activity.id, activity.text)
