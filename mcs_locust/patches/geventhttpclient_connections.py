@@ -98,20 +98,25 @@ def send_and_await_answer(sock: Any, request: bytes) -> None:
     sock._wait(sock._read_event)
 
 
-class _Headers(dict[str, str]):
-    """By their names in lower case. The library's own class is slower, and keeps repeated ones in a list."""
-
-    def add(self, name: str, value: str) -> None:
-        self[name.lower()] = value
-
-
 class StreamingParser(HTTPResponse):
     """The library's readers wait for a set number of bytes. We need each piece of a body as it arrives."""
 
     def __init__(self) -> None:
-        super().__init__(headers_type=_Headers)  # type: ignore[arg-type]
+        super().__init__(headers_type=dict)  # type: ignore[arg-type]
         self.header_values = cast(dict[str, str], self.info())
+        """By their names in lower case. Of a repeated header, the last one is kept."""
         self.pieces: list[bytes] = []
+        self._name = ""
+        self._value: str | None = None
+
+    # A name or a value comes in two parts if a read ends inside it. The library joins them more slowly.
+
+    def _on_header_field(self, string: str) -> None:
+        self._name = self._name + string if self._value is None else string
+        self._value = None
+
+    def _on_header_value(self, string: str) -> None:
+        self._value = self.header_values[self._name.lower()] = (self._value or "") + string
 
     def _on_body(self, buf: bytearray) -> None:
         self.pieces.append(bytes(buf))

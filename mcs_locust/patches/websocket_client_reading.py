@@ -1,6 +1,10 @@
-"""Lets websocket-client read from bytes that we have received, so that reading a frame never waits."""
+"""Lets websocket-client read from bytes that we have received, so that reading a frame never waits.
+
+The commonest frames take a short cut past the library.
+"""
 
 import contextlib
+import os
 import socket
 from collections.abc import Callable
 
@@ -49,6 +53,12 @@ def whole_frame(connection: WebSocket, piece: bytes) -> tuple[int, bytes] | None
     if piece[1] <= _LENGTH_FOLLOWS and len(piece) == start + size and (opcode := _WHOLE.get(piece[0])):
         return opcode, piece[start:]
     return None
+
+
+def ping_frame(payload: bytes) -> bytes:
+    """A masked ping with a payload of four bytes. Each turn sends one, and the library builds it slowly."""
+    mask = os.urandom(4)
+    return b"\x89\x84" + mask + (int.from_bytes(mask) ^ int.from_bytes(payload)).to_bytes(4)
 
 
 class _LibrarySocket:

@@ -35,7 +35,7 @@ _MAX_IDLE = 30.0
 _SESSION_RETRY = 10.0
 """If a server does not resume TLS sessions, we offer it a new one only after this many seconds."""
 _POOL_SIZE = 1_000_000
-_URL = re.compile(r"(?:http|ws)(s?)://([^\0- \x7f/?#@]+)(/[!-~]*)?", re.IGNORECASE | re.ASCII)
+_ORIGIN = re.compile(r"(?:http|ws)(s?)://([^\0- \x7f?#@]+)", re.IGNORECASE | re.ASCII)
 
 
 class Unreadable(Exception):
@@ -128,14 +128,30 @@ def decode(data: bytes | bytearray | str) -> dict[str, Any]:
         raise Unreadable(Code.NOT_JSON) from None
 
 
+def _encode(body: object) -> bytes:
+    try:
+        return msgspec.json.encode(body)
+    except (TypeError, UnicodeEncodeError):
+        # The slower library also takes a subclass of `str` or `float`, and half a surrogate pair.
+        return json.dumps(body).encode()
+
+
 def split_url(url: str) -> tuple[str, str]:
     """The origin, with ws:// turned into http://, and the path with its query."""
-    if not (found := _URL.fullmatch(url)) or not _is_host(found[2]):
+    scheme, _, rest = url.partition("://")
+    host, _, path = rest.partition("/")
+    if " " in path or not (path.isascii() and path.isprintable()):
         raise Unreadable(Code.NOT_AN_ADDRESS)
-    return f"http{found[1].lower()}://{found[2]}", found[3] or "/"
+    return _origin_of(scheme, host), "/" + path
 
 
 @functools.lru_cache(64)
+def _origin_of(scheme: str, host: str) -> str:
+    if not (found := _ORIGIN.fullmatch(f"{scheme}://{host}")) or not _is_host(host):
+        raise Unreadable(Code.NOT_AN_ADDRESS)
+    return f"http{found[1].lower()}://{host}"
+
+
 def _is_host(host_and_port: str) -> bool:
     try:
         parts = urlsplit(f"//{host_and_port}")
@@ -199,10 +215,10 @@ class Origin:
         head = f"{method} {self._proxied_url}{target} HTTP/1.1\r\n{self._head}Accept: {accept}\r\n"
         if token:
             head += f"Authorization: Bearer {token}\r\n"
-        content = "" if body is None else json.dumps(body)
+        content = b"" if body is None else _encode(body)
         if method == "POST":
             head += f"Content-Type: application/json\r\nContent-Length: {len(content)}\r\n"
-        return f"{head}\r\n{content}".encode()
+        return f"{head}\r\n".encode() + content
 
     def close(self) -> None:
         self._pool.close()

@@ -9,7 +9,12 @@ import gevent
 from gevent.event import Event
 from websocket import ABNF, WebSocketException
 
-from mcs_locust.patches.websocket_client_reading import IncompleteFrame, open_websocket, whole_frame
+from mcs_locust.patches.websocket_client_reading import (
+    IncompleteFrame,
+    open_websocket,
+    ping_frame,
+    whole_frame,
+)
 from mcs_locust.transport.calls import Net
 from mcs_locust.transport.clock import now
 from mcs_locust.transport.connections import MAX_BYTES, NETWORK_ERRORS, PIECE, SocketReader, Unreadable
@@ -36,7 +41,8 @@ class WebSocketStream:
         self.pong = Event()
         """Set when the latest ping has come back, or the stream has closed."""
         self._sock, self._net = sock, net
-        self._pings, self._reads_in_batches, self._bytes_left = 0, False, MAX_BYTES
+        self._recv = getattr(sock, "read", sock.recv)  # For TLS, `recv` only calls `read`.
+        self._pings, self._ping_text, self._reads_in_batches, self._bytes_left = 0, b"", False, MAX_BYTES
         self._unread: list[tuple[bytes, float, float]] = []
         loop = gevent.get_hub().loop
         self._readable = loop.io(sock.fileno(), 1, priority=loop.MAXPRI)
@@ -51,9 +57,10 @@ class WebSocketStream:
 
     def ping(self) -> None:
         self._pings += 1
+        self._ping_text = b"%04d" % (self._pings % 10_000)
         self.pong.clear()
-        with contextlib.suppress(*STREAM_ERRORS):
-            self._connection.ping(str(self._pings))
+        with contextlib.suppress(OSError):
+            self._sock.send(ping_frame(self._ping_text))
 
     def read_in_batches_until(self, event: Event) -> None:
         """Wait for `event`. On return, everything that has arrived has been read."""
@@ -80,7 +87,7 @@ class WebSocketStream:
 
     def _receive(self) -> None:
         try:
-            if piece := self._sock.recv(PIECE):
+            if piece := self._recv(PIECE):
                 self._stamp(piece)
                 return
             error: OSError = ConnectionResetError()
@@ -138,7 +145,7 @@ class WebSocketStream:
 
     def _on_pong(self, payload: bytes) -> None:
         self._net.server_sends_pongs |= payload.isdigit()  # A server may send pongs unasked.
-        if payload == b"%d" % self._pings:
+        if payload == self._ping_text:
             self.pong.set()
 
     def _end(self, error: Exception) -> None:

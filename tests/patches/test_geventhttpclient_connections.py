@@ -140,6 +140,14 @@ def test_only_the_final_response_gives_headers_and_their_names_are_in_lower_case
     assert parser.header_values == {"retry-after": "12"}
 
 
+@pytest.mark.parametrize("size", [1, 2, 3, 7, 1000])
+def test_headers_are_the_same_however_the_reads_divide_them(size):
+    parser, head = StreamingParser(), b"HTTP/1.1 200 X\r\nEmpty:\r\nTwice: 1\r\nTWICE: 2 b\r\nLast:\r\n\r\n"
+    for start in range(0, len(head), size):
+        parser.feed(head[start : start + size])
+    assert parser.header_values == {"empty": "", "twice": "2 b", "last": ""}
+
+
 def test_a_request_too_large_for_one_write_is_sent_whole_and_its_answer_is_awaited():
     ours, theirs = gevent.socket.socketpair()
     with ours, theirs, theirs.makefile("rb") as reader:

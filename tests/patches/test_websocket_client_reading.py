@@ -10,7 +10,12 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from websocket import ABNF, WebSocket, WebSocketBadStatusException, WebSocketException
 
-from mcs_locust.patches.websocket_client_reading import IncompleteFrame, open_websocket, whole_frame
+from mcs_locust.patches.websocket_client_reading import (
+    IncompleteFrame,
+    open_websocket,
+    ping_frame,
+    whole_frame,
+)
 from tests.channels.wire import CONTINUATION, frame, http, upgrade_response
 
 URL = "ws://127.0.0.1/stream"
@@ -108,6 +113,13 @@ def test_the_short_cut_is_taken_only_between_messages(before):
     with contextlib.suppress(IncompleteFrame):
         connection.recv_data_frame()
     assert whole_frame(connection, frame(b"text")) is None
+
+
+def test_our_ping_is_the_one_that_the_library_would_send_and_has_a_fresh_mask():
+    ours, theirs = ping_frame(b"0042"), ABNF.create_frame(b"0042", ABNF.OPCODE_PING)
+    theirs.get_mask_key = lambda _: ours[2:6]
+    assert ours == theirs.format()
+    assert len({ping_frame(b"0042") for _ in range(5)}) > 1
 
 
 def test_a_header_that_is_longer_than_one_read_is_whole():

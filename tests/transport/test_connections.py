@@ -1,6 +1,7 @@
 """Whatever bytes or address a peer gives, the result is a clean one or one of our own errors."""
 
 import contextlib
+import json
 from types import SimpleNamespace
 
 import pytest
@@ -69,3 +70,15 @@ def test_any_address_is_refused_or_makes_a_clean_request(scheme, rest):
 )
 def test_json_that_only_a_lenient_reader_takes_is_read(data, value):
     assert decode(data) == {"a": value}
+
+
+class Text(str):
+    pass
+
+
+@pytest.mark.parametrize("text", ["Grüße 日本", "\ud83d", Text("a subclass")], ids=ascii)
+def test_a_body_is_sent_whole_with_its_length_in_bytes(text):
+    request = Origin("http://127.0.0.1").request("POST", "/", "", {"text": text}, "*/*")
+    head, _, body = request.partition(b"\r\n\r\n")
+    assert head.endswith(b"Content-Length: %d" % len(body))
+    assert json.loads(body) == {"text": text}
