@@ -33,13 +33,16 @@ def survive_resets(stats: RequestStats) -> Callable[[], RequestStats]:
     reset_all, clear_all, before = stats.reset_all, stats.clear_all, RequestStats()
 
     def whole_test() -> RequestStats:
+        if not before.entries:
+            return stats  # A copy takes time in proportion to the length of the test.
         both = RequestStats()
         for entry in (*before.entries.values(), *stats.entries.values()):
             both.get(entry.name, entry.method).extend(entry)
         return both
 
     def reset() -> None:
-        before.entries = whole_test().entries
+        for entry in stats.entries.values():
+            before.get(entry.name, entry.method).extend(entry)
         reset_all()
 
     def clear() -> None:

@@ -177,3 +177,13 @@ def test_an_option_of_a_group_can_be_kept_out_of_the_form():
     for name in ("shown", "hidden"):
         locust_web.show_in_form(group.add_argument(f"--{name}"), name == "shown")
     assert {"shown", "hidden"} & parser.args_included_in_web_ui.keys() == {"shown"}
+
+
+def test_the_whole_test_keeps_the_requests_from_before_each_reset():
+    whole_test = locust_statistics.survive_resets(stats := RequestStats())
+    counts = []
+    for change in (lambda: None, stats.reset_all, stats.reset_all, stats.clear_all):
+        stats.log_request("agent", "call", 10, 0)
+        change()
+        counts.append(whole_test().get("call", "agent").num_requests)
+    assert counts == [1, 2, 3, 0]
