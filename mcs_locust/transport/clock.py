@@ -1,5 +1,6 @@
 """The clock that turns are timed on, and how far it can be trusted."""
 
+import functools
 import time
 from datetime import UTC, datetime
 
@@ -25,8 +26,13 @@ class WallClock:
         return now() + self._offset
 
     def iso(self, moment: float) -> str:
-        date = datetime.fromtimestamp(moment + self._offset, UTC)
-        return date.isoformat(timespec="milliseconds")[:-6] + "Z"
+        second, milliseconds = divmod(int((moment + self._offset) * 1000), 1000)
+        return f"{_iso_second(second)}.{milliseconds:03}Z"
+
+
+@functools.lru_cache(512)
+def _iso_second(second: int) -> str:
+    return f"{datetime.fromtimestamp(second, UTC):%Y-%m-%dT%H:%M:%S}"
 
 
 class StallWatch:

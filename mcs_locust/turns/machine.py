@@ -73,7 +73,7 @@ class TurnMachine:
     def sending(self, at: float) -> None:
         """Restart the clock as the message leaves, so that connecting is not part of the response time."""
         self.sent_at, self.wait = at, at - self.wanted_at
-        self._start(Stamp(at))
+        self._count_from(Stamp(at))
 
     def stop_waiting(self, at: float) -> None:
         """If the message has not left by now, it never will."""
@@ -94,16 +94,19 @@ class TurnMachine:
         """A card that the driver has yet to answer. If it does not, the turn fails."""
         self.messages = self.times.messages
         self.content = ReplyContent(self.rules)
-        self.last_activity = origin
-        """When the agent last sent anything: a message, typing or an event."""
         self._work: ReportedWork | None = None
-        self._gave_up_at = origin.client
-        self._limit = origin.client + self.rules.turn_timeout
         self._longest_silence = 0.0
-        self._silent_since = origin.client
         self._doubt: TurnFailure | None = None
         """How the send failed, if the agent may have got our message all the same."""
         self._doubted_at = -math.inf
+        self._count_from(origin)
+
+    def _count_from(self, origin: Stamp) -> None:
+        self.times.origin = origin
+        self.last_activity = origin
+        """When the agent last sent anything: a message, typing or an event."""
+        self._gave_up_at = self._silent_since = origin.client
+        self._limit = origin.client + self.rules.turn_timeout
 
     # Inputs
 

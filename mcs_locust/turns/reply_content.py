@@ -1,5 +1,7 @@
 """What the agent has said in one turn, and whether that meets the step. `machine.py` keeps the times."""
 
+import functools
+
 from mcs_locust.turns.activity import Activity, Suggestion
 from mcs_locust.turns.cards import Card, card_text, shown_text
 from mcs_locust.turns.failure import Code, TurnFailure
@@ -18,6 +20,8 @@ _COMPARED = 2_000
 """Messages are compared by this many of their first characters, so that a long one costs no more time."""
 _BRIEF_UTTERANCE = 20
 """An utterance of fewer characters, such as "yes", takes its meaning from the step in which it is sent."""
+_question_key = functools.lru_cache(1024)(fingerprint)
+"""Scripts ask the same questions again and again."""
 
 
 class ReplyContent:
@@ -99,7 +103,7 @@ class ReplyContent:
 
     def as_evidence(self) -> AnsweredTurn:
         rules, marks = self._rules, self.marks
-        question = fingerprint(rules.question[:_COMPARED])
+        question = _question_key(rules.question[:_COMPARED])
         if rules.place > 1 and (len(rules.question) < _BRIEF_UTTERANCE or rules.question.startswith("[")):
             question += rules.step
         text = "\n".join(self._compared()) if marks.is_short else ""

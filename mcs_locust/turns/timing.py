@@ -6,7 +6,6 @@ message that waited in its queue. Our clock gives bounds that show such a wait.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from mcs_locust.turns.activity import Stamp
 
@@ -17,9 +16,8 @@ _SKEW = 0.05
 """The clocks of the service's own machines may differ by this much."""
 
 
-class Elapsed(NamedTuple):
-    seconds: float
-    clock: str
+Elapsed = tuple[float, str]
+"""The seconds, and the name of the clock that gave them."""
 
 
 def times_since(
@@ -30,9 +28,7 @@ def times_since(
     `accepted_by` is a moment on our clock at which the service surely had the message.
     """
     times = [
-        Elapsed(max(0.0, stamp.client - origin.client), "client")
-        if stamp.max_delay <= MAX_USABLE_DELAY
-        else None
+        (max(0.0, stamp.client - origin.client), "client") if stamp.max_delay <= MAX_USABLE_DELAY else None
         for stamp in stamps
     ]
     if origin.server is None or all(map(_is_exact, stamps)):
@@ -53,9 +49,9 @@ def times_since(
     )
     for index, seconds in at_least.items():
         if was_queued:
-            times[index] = Elapsed(max(longest_queue + taken[index], seconds), "client")
+            times[index] = max(longest_queue + taken[index], seconds), "client"
         else:
-            times[index] = Elapsed(taken[index], "server")
+            times[index] = taken[index], "server"
     return times
 
 

@@ -31,7 +31,7 @@ class TurnTimes:
     def seconds(self, stamps: Sequence[Stamp]) -> list[float]:
         """From our message to each stamp. Where no clock can tell, it is the time of arrival."""
         timed = zip(stamps, self._elapsed(stamps), strict=True)
-        return [time.seconds if time else stamp.client - self.origin.client for stamp, time in timed]
+        return [time[0] if time else stamp.client - self.origin.client for stamp, time in timed]
 
     def enter_in(self, row: TurnRow, *, is_answered: bool) -> None:
         if is_answered:
@@ -51,4 +51,4 @@ class TurnTimes:
 
 
 def milliseconds(seconds: float) -> float:
-    return round(seconds * 1000, 1)
+    return round(seconds * 10_000) / 10  # Rounding to a decimal place takes several times as long.

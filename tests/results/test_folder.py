@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mcs_locust.errors import SetupError
-from mcs_locust.results.store.folder import RunFolder
+from mcs_locust.results.store.folder import RunFolder, as_csv
 from mcs_locust.results.store.turn_log import TurnLog
 from mcs_locust.text.cells import neutralise, restore
 from mcs_locust.turns.record import TURN_COLUMNS, Turn
@@ -23,6 +23,10 @@ def rows_of(path):
 def test_runs_that_start_together_get_folders_that_sort_in_order(tmp_path):
     paths = [write_run(tmp_path / "a" / "b", []) for _ in range(12)]
     assert paths == sorted(set(paths))
+
+
+def test_equal_values_of_different_types_keep_their_own_forms():
+    assert as_csv([[1, True, 1.0, "1"], [0.0, False, 0, None]]) == b"1,true,1.0,1\r\n0.0,false,0,\r\n"
 
 
 def test_a_parent_that_cannot_hold_a_folder_is_refused(tmp_path):

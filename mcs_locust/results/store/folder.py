@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import functools
 import io
 import itertools
 import os
@@ -163,9 +164,10 @@ def replace_file(path: Path, content: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
+@functools.lru_cache(256, typed=True)  # Most cells repeat those of the row above.
 def _cell(value: object) -> object:
     if isinstance(value, str):
-        return value and neutralise(value)
+        return neutralise(value)
     if isinstance(value, bool):
         return "true" if value else "false"
     return round(value, 3) if isinstance(value, float) else value

@@ -8,9 +8,9 @@ from collections.abc import Callable
 from typing import Protocol
 
 import gevent
+import msgspec
 from gevent.event import Event
 from gevent.pool import Group
-from msgspec.structs import astuple
 
 from mcs_locust.capacity.trial import Observation
 from mcs_locust.channels.agent import Agent
@@ -189,7 +189,7 @@ class WorkerLoad:
 
     def _row(self, turn: Turn) -> TurnRow:
         turn.worker, turn.run_id = str(self._worker), self.run
-        return TurnRow(**dict(zip(TurnRow.__struct_fields__, astuple(turn), strict=False)))
+        return msgspec.convert(turn, TurnRow, from_attributes=True)
 
     def _drain(self) -> None:
         self._runner.stop_users()
