@@ -21,6 +21,7 @@ from benchmarks.capacity_model import (
     Generator,
     collapsing,
     congested,
+    flat_until_a_cliff,
     slowing,
     staircase_turns,
     under_quota,
@@ -111,6 +112,7 @@ FAMILIES = (
     Family("Latency, queue's curve", slowing, LATENCY_LIMIT),
     Family("Latency, simulator's overload", congested, LATENCY_LIMIT),
     Family("Latency, straight line", straight, LATENCY_LIMIT),
+    Family("Latency, flat until a cliff", flat_until_a_cliff, LATENCY_LIMIT),
     Family(
         "Bucket of 2,300, steps of 12 s",
         hardly_any_burst,

@@ -61,6 +61,18 @@ def congested(ceiling: float, chance: random.Random) -> Agent:
 def slowing(ceiling: float, chance: random.Random, *, straight: bool = False) -> Agent:
     """Its p95 reaches the limit at the ceiling: along a queue's curve, or along a straight line."""
     idle = chance.uniform(0.3, 0.5)
+    if straight:
+        return following_load(ceiling, chance, lambda load: idle + (1 - idle) * load)
+    return following_load(ceiling, chance, lambda load: idle / max(0.04, 1 - (1 - idle) * load))
+
+
+def flat_until_a_cliff(ceiling: float, chance: random.Random) -> Agent:
+    """Its p95 is 7.3 s, just under the limit, at every rate up to the ceiling, and three times that above."""
+    return following_load(ceiling, chance, lambda load: 7.3 / 8 * (3 if round(load, 6) > 1 else 1))
+
+
+def following_load(ceiling: float, chance: random.Random, p95_at: Callable[[float], float]) -> Agent:
+    """`p95_at` goes from the last 20 seconds' share of the ceiling to the p95 as a share of its limit."""
     recent: deque[float] = deque()
 
     def agent(now: float) -> tuple[Outcome, float]:
@@ -68,8 +80,7 @@ def slowing(ceiling: float, chance: random.Random, *, straight: bool = False) ->
         while recent[0] < now - 20:
             recent.popleft()
         load = (len(recent) - 1) * 60 / max(now - recent[0], 10) / ceiling
-        factor = idle + (1 - idle) * load if straight else idle / max(0.04, 1 - (1 - idle) * load)
-        return Outcome.ANSWERED, _MEDIAN_AT_LIMIT_S * factor * chance.lognormvariate(0, SPREAD)
+        return Outcome.ANSWERED, _MEDIAN_AT_LIMIT_S * p95_at(load) * chance.lognormvariate(0, SPREAD)
 
     return agent
 

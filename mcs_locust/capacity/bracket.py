@@ -1,8 +1,8 @@
 """Between which rates the trials so far put the ceiling, and which rate should be offered now.
 
 The rate doubles until something goes wrong. Then the search confirms a rate just under the estimated ceiling
-or, with no estimate, halves the bracket. Each decision is worked out anew from all trials, so a report that
-comes late still corrects the search.
+or, with no estimate, halves the bracket. If response times set the ceiling, `latency_plan` chooses the rates.
+Each decision is worked out anew from all trials, so a report that comes late still corrects the search.
 """
 
 import math
@@ -10,29 +10,19 @@ from collections.abc import Sequence
 
 from mcs_locust.capacity.assessment import Assessment, BreachCause
 from mcs_locust.capacity.ceiling_estimate import Estimate
+from mcs_locust.capacity.latency_plan import LatencyPlan
 from mcs_locust.capacity.quota_estimate import WINDOW_S, QuotaMeasurement
+from mcs_locust.capacity.rate_choice import CLOSE, NOTCH, rounded
 from mcs_locust.config.rates import RateRange
 
 FEWEST_TURNS = 5
 _GROWTH, _SLOW_GROWTH = 2.0, 1.3
 _LOWEST, _AIM, _HIGHEST = 0.92, 0.96, 0.995
 """The shares of the estimated ceiling between which a rate is worth confirming, and the one to choose."""
-_CLOSE = 1.095
-"""A confirmed rate also ends the search if a rate has failed that is at most this multiple of it."""
 _CHECK = 1.1
 """An estimate that is not yet checked is probed at this multiple of it."""
 _EXTRA_STEPS = 2
 """A rate whose breach could be chance gets this many more steps to pass, and then counts as failed."""
-_LONGEST_STEP, _MOST_BEHIND = 1.25, 0.7
-"""A slow trial is given up after this many steps, or once it has too many slow turns by this many standard
-deviations of a whole step's count."""
-_FAR_BELOW = 0.8
-"""Slowness under this share of the estimated ceiling is more likely chance, so it gets more turns."""
-_AMPLE_STEPS, _NOISE, _LOWEST_IN_NOISE = 2, 3, 0.85
-"""Once the search has sent the turns of this many steps at the estimate, a rate is also close if it is within
-this many uncertainties of the estimate, and no lower than this share of it."""
-_CAUTION = 1.5
-"""The result stays this many uncertainties under an estimate of the latency."""
 
 
 def probe_seconds(step_time: float) -> float:
@@ -62,11 +52,7 @@ class Bracket:
         estimates = [*(each.estimate for each in self.quotas.values()), None if self._unchecked else latency]
         self._estimate = min(filter(None, estimates), key=lambda each: each.per_min, default=None)
         self._limiting = self._estimate if self._estimate_is_the_limit() else None
-        # Until latency is known to be the limit, slowness may be chance, and no rate is given up for it.
-        guide = latency if self.cause is BreachCause.SLOW else None
-        given_up = (each.rate for each in tried if guide and self._is_given_up(each, guide))
-        self._too_high = min([self._failed_at, *given_up])
-        """The lowest rate that has failed or was given up. Only a failure shows that the ceiling is lower."""
+        self._is_slow = self._limiting is not None and self._limiting.cause is BreachCause.SLOW
 
         self.upper = min(self._failed_at, self._estimate.upper if self._estimate else math.inf)
         self.best = max(filter(self._is_confirmed, tried), key=lambda each: each.rate, default=None)
@@ -76,7 +62,12 @@ class Bracket:
         """A step can pass by luck, so the result also stays under what all the trials together support."""
         if not self._estimate or self._estimate.cause is not BreachCause.SLOW:
             return math.inf
-        return self._estimate.per_min * (1 - _CAUTION * self._estimate.uncertainty)
+        return self._estimate.lower
+
+    @property
+    def is_refining(self) -> bool:
+        """Whether the search has its result, and any further trial can only narrow the range."""
+        return self._is_slow and self.best is not None and self.best.trial.settled
 
     @property
     def cause(self) -> BreachCause | None:
@@ -109,26 +100,39 @@ class Bracket:
             return "generator" if ours else "below_range"
         if self._must_measure_quota():
             return self._failed_at
+        if self._limiting and self._is_slow:
+            return self._follow_latency(self._limiting)
         if self.best and self._is_close(self.best.rate):
             return "generator" if ours else "agent"
         if self._allows(last.rate) and (self._is_close(last.rate) or not self._is_probed(last)):
             return last.rate
         return min(max(self._next_rate(), low), high)
 
+    def _follow_latency(self, estimate: Estimate) -> float | str:
+        quotas = (each.estimate.per_min * _HIGHEST for each in self.quotas.values() if each.estimate)
+        too_high, low = min([self._failed_at, *quotas]), self._rates.low
+        probed = (each.rate for each in self.tried if each.trial.seconds >= self._probe_seconds / 2)
+        probed_at = max((rate for rate in probed if rate < too_high), default=low)
+        plan = LatencyPlan(
+            self.tried, estimate, self._rates, hold=self.hold(low), probed_at=probed_at, too_high=too_high
+        )
+        is_probed = self._is_probed(self.tried[-1])
+        return (plan.to_refine(self.best, is_probed) or "agent") if self.best else plan.to_confirm(is_probed)
+
     def _next_rate(self) -> float:
         last, in_doubt = self.tried[-1], self._in_doubt()
         if self._limiting:
-            return _rounded(min(self._limiting.per_min * _AIM, self._too_high / 1.04))
+            return rounded(min(self._limiting.per_min * _AIM, self._failed_at / NOTCH))
         # Slight slowness is best explained by trying another rate, and any other doubt by more turns.
         slow = last.cause is BreachCause.SLOW
         if last.rate in in_doubt and self._allows(last.rate) and not slow:
             return last.rate
-        climb = _rounded(last.rate * (_SLOW_GROWTH if slow else _GROWTH))
+        climb = rounded(last.rate * (_SLOW_GROWTH if slow else _GROWTH))
         if not self._failure and not any(each > last.rate for each in in_doubt):
             return climb
         allowed = [each for each in self.tried if self._allows(each.rate)]
         if self._unchecked:
-            check = _rounded(min(self._unchecked.per_min * _CHECK, self._too_high / 1.04))
+            check = rounded(min(self._unchecked.per_min * _CHECK, self._failed_at / NOTCH))
             near = [each for each in allowed if each.rate >= check / 1.05]
             if sum(each.trial.seconds for each in near) < 2 * self._probe_seconds:
                 return last.rate if last in near and last.rate <= check * 1.05 else check
@@ -137,15 +141,15 @@ class Bracket:
         if self._is_close(lower):
             return lower
         # A rate that is in doubt serves as the top of the bracket, and is settled only if it ends up there.
-        upper = min(each for each in (self._too_high, *in_doubt) if each > lower)
+        upper = min(each for each in (self._failed_at, *in_doubt) if each > lower)
         if upper == math.inf:
             return climb
-        return upper if lower * _CLOSE >= upper else _rounded(math.sqrt(lower * upper))
+        return upper if lower * CLOSE >= upper else rounded(math.sqrt(lower * upper))
 
     def _allows(self, rate: float) -> bool:
         """Whether the evidence so far leaves room for confirming this rate."""
-        if rate >= self._too_high or not self._estimate:
-            return rate < self._too_high
+        if rate >= self._failed_at or not self._estimate:
+            return rate < self._failed_at
         if rate == self._rates.low:
             # An estimate of the latency is too noisy to fail the whole range, so the low end must show it.
             return self._estimate.cause is BreachCause.SLOW or rate <= self._estimate.per_min
@@ -158,33 +162,10 @@ class Bracket:
         plausible = math.isfinite(self.most_to_claim) and tried.rate < self.upper
         return plausible or self._allows(tried.rate)
 
-    def _is_given_up(self, tried: Assessment, latency: Estimate) -> bool:
-        """Whether a slow trial is so far behind that a new step at a lower rate would pass sooner.
-
-        Near the ceiling, showing that a rate clearly fails would take many steps and change little.
-        """
-        lowest = max(self._rates.low, latency.per_min * _FAR_BELOW)
-        if tried.cause is not BreachCause.SLOW or tried.rate <= lowest:
-            return False
-        steps = max(1.0, tried.trial.seconds) / self.hold(tried.rate)
-        return steps >= _LONGEST_STEP or any(
-            each.excess > _MOST_BEHIND * math.sqrt(each.threshold.allowed_share * each.samples / steps)
-            for each in tried.measurements
-            if each.missed
-        )
-
     def _is_close(self, rate: float) -> bool:
         """Whether confirming this rate would end the search."""
-        return rate * _CLOSE >= self._too_high or rate >= self._lowest_near_estimate()
-
-    def _lowest_near_estimate(self) -> float:
-        if not self._limiting:
-            return math.inf
-        per_min, share = self._limiting.per_min, _LOWEST
-        if sum(each.trial.offered for each in self.tried) >= _AMPLE_STEPS * per_min * self._step_time / 60:
-            # Another step would only chase the estimate's noise.
-            share = min(share, max(_LOWEST_IN_NOISE, 1 - _NOISE * self._limiting.uncertainty))
-        return per_min * share
+        near_estimate = self._limiting is not None and rate >= self._limiting.per_min * _LOWEST
+        return near_estimate or rate * CLOSE >= self._failed_at
 
     def _is_probed(self, tried: Assessment) -> bool:
         trial = tried.trial
@@ -212,7 +193,9 @@ class Bracket:
         if not self._estimate or not self._failure:
             return self._estimate is not None
         same_cause = self._estimate.cause is self._failure.cause
-        return self._estimate.per_min < self._failed_at * (_CLOSE if same_cause else 1)
+        if same_cause and self._estimate.cause is BreachCause.SLOW:
+            return True  # Times that stay flat and then jump put the estimate above the failure.
+        return self._estimate.per_min < self._failed_at * (CLOSE if same_cause else 1)
 
     def _refills_quickly(self) -> bool:
         return self._limiting is not None and self._limiting.refills_quickly
@@ -229,7 +212,3 @@ class Bracket:
         if last.trial.settled:
             return last is self._failure and last.cause is BreachCause.REFUSED
         return last.trial.seconds < max(self._step_time, WINDOW_S) + 1.1 * WINDOW_S
-
-
-def _rounded(rate: float) -> float:
-    return float(f"{rate:.3g}")

@@ -12,7 +12,7 @@ from mcs_locust.config.figures import REFUSALS, Figures
 def capacity_found(bracket: Bracket) -> Capacity:
     decision = bracket.decide()
     over = isinstance(decision, str) and bracket.tried[-1].trial.settled
-    limit = str(decision) if over else "unfinished"
+    limit = str(decision) if over else "agent" if bracket.is_refining else "unfinished"
     best = bracket.best if bracket.best and bracket.best.trial.settled else None
     per_min, why_less = best.rate if best else None, ""
     quota_measured = any(each.estimate for each in bracket.quotas.values())

@@ -60,6 +60,8 @@ class CapacitySearch:
         self._assessments: dict[int, Assessment] = {}
         """The settled trials by their number, each until there is news of it."""
         self._latency: Estimate | None = None
+        self._revised_in = 0, 0.0
+        """The number of the trial, and the third of its step, in which that estimate was last revised."""
         self._offered = 0
         self._now = self._check_at = -math.inf
 
@@ -124,12 +126,22 @@ class CapacitySearch:
             tried.append(known if known and known.thresholds == thresholds else Assessment(trial, thresholds))
             if trial.settled:
                 self._assessments[number] = tried[-1]
-        # The estimate wavers with each slow turn, and would break off good steps. So it is revised between
-        # trials, and during one only while that trial may be the first to show where replies get too slow.
-        unchecked = not (self._latency and self._latency.checked)
-        if self._trials[-1].settled or (unchecked and tried[-1].cause is BreachCause.SLOW):
-            self._latency = estimate_latency(tried)
+        self._revise_latency(tried)
         return Bracket(tried, self._latency, self._rates, self._step_time)
+
+    def _revise_latency(self, tried: Sequence[Assessment]) -> None:
+        """The estimate wavers with each slow turn, and would break off good steps.
+
+        So during a trial it is revised only after each third of a step, unless that trial may be the first to
+        show where replies get too slow.
+        """
+        last, checked = tried[-1], bool(self._latency and self._latency.checked)
+        thirds = 3 * last.trial.seconds // self._step_time
+        if last.trial.settled or (not checked and last.cause is BreachCause.SLOW):
+            self._latency = estimate_latency(tried)
+        elif thirds and (self.trial, thirds) != self._revised_in:
+            self._revised_in, revised = (self.trial, thirds), estimate_latency(tried)
+            self._latency = revised if revised and revised.checked else self._latency
 
     def _has_its_replies(self, trial: Trial) -> bool:
         waited, waiting = self._now - trial.periods[-1].end, trial.waiting

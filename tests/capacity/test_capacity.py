@@ -222,7 +222,10 @@ def test_a_threshold_that_no_turn_fell_under_is_named():
 
 @pytest.mark.parametrize("seed", [2, 8])
 def test_a_wavering_estimate_does_not_break_off_a_passing_step_for_ever(seed):
-    """The agent's time jumps from 0.85 s to 1.3 s near 540 a minute, which no line fits."""
+    """The agent's time jumps from 0.85 s to 1.3 s when ten turns fall in a second, which no line fits.
+
+    Arrivals are late by 8 ms on average, so that happens to a tenth of the turns at 533 a minute.
+    """
     chance, congestion, arrivals = random.Random(seed), Congestion(5, window=1, power=4), [0.0]
 
     def agent(now):
@@ -231,4 +234,4 @@ def test_a_wavering_estimate_does_not_break_off_a_passing_step_for_ever(seed):
 
     generator = start(agent, (210, 840), step=4, think_s=(0, 0))
     generator.chance.seed(seed)
-    assert_found(finish(generator), 530)
+    assert_found(finish(generator), 533)
