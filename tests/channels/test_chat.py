@@ -46,6 +46,18 @@ def test_a_finished_conversation_is_freed_without_the_garbage_collector(sim, rou
             )
 
 
+def test_a_conversation_whose_token_was_refreshed_is_freed_too(sim, monkeypatch):
+    grown = shape(sim, direct_line={"token_lifetime": 2})
+    monkeypatch.setattr(gevent.config, "track_greenlet_tree", False)
+    with reach(sim, "websocket") as client:
+        with client.chat() as chat:
+            router = weakref.ref(chat.driver.router)
+            chat.say("Hello")
+            wait_until(lambda: grown("refreshes"), "a refresh", slow(5))
+        del chat
+        wait_until(lambda: router() is None, "the conversation to be freed", slow(5))
+
+
 def sent(sim, record):
     return [turn["text"] for turn in truth_of(sim, record, None)]
 

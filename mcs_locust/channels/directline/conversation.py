@@ -71,7 +71,7 @@ class DirectLine(Channel):
         self.history.url = f"{base}/conversations/{quote(self.conversation_id, safe='')}"
         # Few conversations last until then, so they get a greenlet for it only when it is due.
         self._refresh_timer = gevent.get_hub().loop.timer(self.history.until_refresh())
-        self._refresh_timer.start(lambda: self._greenlets.append(gevent.spawn(self._keep_refreshing)))
+        self._refresh_timer.start(lambda: self._greenlets.append(self._spawn_receiver(self._keep_refreshing)))
         return text_of(started.get("streamUrl"))
 
     def _keep_refreshing(self) -> None:
