@@ -45,7 +45,8 @@ class ActivitySet(Struct):
     """A message of Direct Line's WebSocket, or a page of its history."""
 
     activities: list[RawActivity] = []
-    watermark: str = ""
+    watermark: str | None = None
+    """It is null if the history does not keep these activities, as with typing."""
 
     @classmethod
     def of(cls, raw: dict[str, Any]) -> Self:
