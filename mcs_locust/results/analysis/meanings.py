@@ -168,7 +168,7 @@ _CAUSES: dict[str, Meaning] = {
 
 ENDINGS = {
     Ending.TIME_LIMIT: "The load ran for its planned time.",
-    Ending.STOPPED: "The operator stopped the load.",
+    Ending.STOPPED: "The operator or the locustfile stopped the load.",
     Ending.INTERRUPTED: "The run was interrupted before its planned end.",
     Ending.CAPACITY_SEARCH: "The capacity search ended the load.",
     Ending.MAX_TURNS: "The load ended at the cap on paid turns (--mcs-max-turns).",
