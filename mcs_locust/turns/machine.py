@@ -269,12 +269,11 @@ class TurnMachine:
             return TurnFailure(Outcome.GENERATOR_ERROR, Code.ARRIVAL_TIME_UNKNOWN)
         return None
 
-    def so_far(self) -> tuple[Outcome | None, float | None, float | None]:
-        """The outcome, `response_ms` and `first_response_ms` up to now. All are None before any answer."""
+    def so_far(self) -> Turn | None:
+        """The record up to now, or None before any answer."""
         if self.state is SENT or (self.content.ends_on_holding and not self.ended_by):
-            return None, None, None
-        record = self.result()
-        return record.outcome, record.response_ms, record.first_response_ms
+            return None
+        return self.result()
 
     def result(self, sent_at: str = "", script: str = "", step: str = "", utterance: str = "") -> Turn:
         """The turn's record, which is final once the turn has closed. The arguments are copied into it."""

@@ -34,10 +34,15 @@ def test_the_rules_cannot_be_changed():
 
 def test_a_turn_goes_through_its_states():
     line = Timeline(think_time=45).send().types(0.5)
-    assert (line.turn.state, line.turn.so_far()) == (TurnState.SENT, (None, None, None))
+    assert (line.turn.state, line.turn.so_far()) == (TurnState.SENT, None)
     assert line.says(1).turn.state is TurnState.TALKING
     line.turn.advance(11)
-    assert (line.turn.state, line.turn.so_far()) == (TurnState.SETTLED, (Outcome.ANSWERED, 1000, 1000))
+    so_far = line.turn.so_far()
+    assert (line.turn.state, so_far.outcome, so_far.response_ms) == (
+        TurnState.SETTLED,
+        Outcome.ANSWERED,
+        1000,
+    )
     assert line.says(20).turn.state is TurnState.SETTLED
     assert (line.finish().ended_by, line.turn.state) == ("quiet_period", TurnState.CLOSED)
 

@@ -133,12 +133,14 @@ class UserSession:
         # A search asks for every open turn in every report, and most of them have not changed since the last.
         progress = key, turn.state, turn.heard_count, turn.times.was_echoed
         if turn.ended_by or progress != self._observed_at:
-            record = turn.result() if turn.state in (SETTLED, CLOSED) else None
-            reply_key = record.reply_key if record and not record.reply_accepted else ""
-            self._observed_at, self._observed = progress, (turn.so_far(), reply_key)
-        so_far, reply_key = self._observed
+            self._observed_at, self._observed = progress, ((None, None, None), "")
+            if record := turn.so_far():
+                is_unvouched = turn.state in (SETTLED, CLOSED) and not record.reply_accepted
+                so_far = record.outcome, record.response_ms, record.first_response_ms
+                self._observed = so_far, record.reply_key if is_unvouched else ""
+        figures, reply_key = self._observed
         elapsed_ms, closed = (now() - turn.sent_at) * 1000, bool(turn.ended_by)
-        return Observation(self._trial, key, script, step, *so_far, elapsed_ms, closed, reply_key=reply_key)
+        return Observation(self._trial, key, script, step, *figures, elapsed_ms, closed, reply_key=reply_key)
 
     def news(self) -> Turn | None:
         """The open turn as it stands, if it has got a message since the last call."""
