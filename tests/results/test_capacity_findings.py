@@ -123,3 +123,9 @@ def test_a_limit_set_by_suspected_notices_quotes_one_until_it_is_settled(tmp_pat
     summary = build(folder, **patterns)
     assert summary.verdict == verdict
     assert words in summary.reasons[0]
+
+
+def test_a_result_that_was_lowered_for_chance_rests_on_the_step_above_it(search):
+    summary = search("agent", 114, upper=130, set_by="latency")
+    assert (summary.verdict, summary.capacity_per_min) == ("pass", 114)
+    assert summary.criteria_cover == "the 120 turns that confirmed 120 a minute"

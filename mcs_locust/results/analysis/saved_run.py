@@ -135,8 +135,7 @@ class SavedRun:
         """
         if not (search := self.search) or not (result := search.per_min):
             return None
-        highest = result if search.limit == "agent" else math.inf
-        passed = [each for each in search.trials if each.passed and result <= each.rate_per_min <= highest]
+        passed = [each for each in search.trials if each.passed and result <= each.rate_per_min]
         full = [each for each in passed if each.seconds >= 0.9 * max(other.seconds for other in passed)]
         return max(full, key=lambda each: (each.rate_per_min == result, each.rate_per_min), default=None)
 
