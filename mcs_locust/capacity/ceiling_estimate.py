@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from mcs_locust.capacity.assessment import BreachCause
 
-CAUTION = 1.75
+CAUTION = 2.2
 """A result stays this many uncertainties under the estimate."""
 _MOST_UNCERTAINTY = 0.08
 """Flat reply times make the error look boundless, even at a rate that passes."""

@@ -51,15 +51,15 @@ class LatencyPlan:
         last, low = self._tried[-1], self._rates.low
         safe = max(low, min(self._aim, self._estimate.lower))
         aim = self._aim if self._left >= self._aim + safe else safe
-        if last.rate < self._too_high and not (is_probed and self._is_outgrown(aim)):
+        # The budget may leave only a low rate. The low end is tried whatever is left, to get any result.
+        missed = (each.rate for each in self._tried if self._is_given_up(each))
+        rate = min([aim, self._left, *(each / NOTCH for each in missed if each * NOTCH > aim)])
+        if last.rate < self._too_high and not (is_probed and self._is_outgrown(rate)):
             can_wait = last.rate <= safe * NOTCH or self._left >= safe
             hopeful = last.passed or (can_wait and last.rate <= max(aim * NOTCH, self._estimate.per_min))
             # An estimate is too noisy to fail the whole range, so the low end runs until it passes or fails.
             if last.rate == low or (hopeful and not self._is_given_up(last)):
                 return last.rate
-        # The budget may leave only a low rate. The low end is tried whatever is left, to get any result.
-        missed = (each.rate for each in self._tried if self._is_given_up(each))
-        rate = min([aim, self._left, *(each / NOTCH for each in missed if each * NOTCH > aim)])
         return self._untried(rate, 0.99) if rate > low else low
 
     def to_refine(self, best: Assessment, is_probed: bool) -> float | None:

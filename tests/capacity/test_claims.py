@@ -130,11 +130,21 @@ def test_reports_that_come_in_batches_do_not_hide_a_bucket(seed):
 def test_slow_growth_near_the_low_end_costs_less_than_a_staircase_and_is_seldom_overstated():
     """So few turns are sent here that chance moves the estimate by about 6%."""
     [family] = (each for each in FAMILIES if each.build is straight)
-    results = [simulated(family, seed) for seed in range(7001, 7030, 2)]
+    results = [simulated(family, seed) for seed in range(7001, 7090, 2)]
     assert max(each.spent for each in results) <= 0.75
     assert all(each.ceiling <= each.capacity.upper_per_min for each in results)
-    assert sum(each.error > 0 for each in results) <= 2
+    assert sum(each.error > 0 for each in results) <= 0.1 * len(results)
+    assert max(each.error for each in results) <= 0.02
     assert -0.08 < median(each.error for each in results) < -0.02
+
+
+@pytest.mark.parametrize("seed", [30145, 30279, 30363])
+def test_a_step_that_is_passing_is_finished_when_the_budget_covers_no_higher_one(seed):
+    [family] = (each for each in FAMILIES if each.build is straight)
+    result = simulated(family, seed)
+    first, *_, last = result.capacity.trials
+    assert last.rate_per_min > 1.15 * first.rate_per_min
+    assert result.spent <= 0.75
 
 
 def test_a_step_that_may_have_passed_by_luck_is_not_claimed_in_full():
