@@ -55,7 +55,10 @@ class Bracket:
         self._is_slow = self._limiting is not None and self._limiting.cause is BreachCause.SLOW
 
         self.upper = min(self._failed_at, self._estimate.upper if self._estimate else math.inf)
-        self.best = max(filter(self._is_confirmed, tried), key=lambda each: each.rate, default=None)
+        confirmed = sorted(filter(self._is_confirmed, tried), key=lambda each: -each.rate)
+        self.best = next(iter(confirmed), None)
+        self.best_settled = next((each for each in confirmed if each.trial.settled), None)
+        """The result rests on this step, because a higher one that still waits for replies may yet fail."""
 
     @property
     def most_to_claim(self) -> float:
@@ -67,7 +70,7 @@ class Bracket:
     @property
     def is_refining(self) -> bool:
         """Whether the search has its result, and any further trial can only narrow the range."""
-        return self._is_slow and self.best is not None and self.best.trial.settled
+        return self._is_slow and self.best_settled is not None
 
     @property
     def cause(self) -> BreachCause | None:
@@ -85,7 +88,7 @@ class Bracket:
         """How long the agent gets to recover before a lower rate, so that the excess cannot spoil it."""
         if self.cause is BreachCause.REFUSED:
             return min(WINDOW_S, self._step_time) if self._refills_quickly() else WINDOW_S
-        return min(WINDOW_S, max(self._step_time, self._probe_seconds))
+        return min(WINDOW_S, max(self._step_time, sum(each.trial.seconds for each in self.tried)))
 
     def is_full(self, tried: Assessment) -> bool:
         return max(each.seconds for each in tried.trial.periods) >= self.hold(tried.rate)
@@ -114,7 +117,14 @@ class Bracket:
         probed = (each.rate for each in self.tried if each.trial.seconds >= self._probe_seconds / 2)
         probed_at = max((rate for rate in probed if rate < too_high), default=low)
         plan = LatencyPlan(
-            self.tried, estimate, self._rates, hold=self.hold(low), probed_at=probed_at, too_high=too_high
+            self.tried,
+            estimate,
+            self._rates,
+            hold=self.hold(low),
+            probed_at=probed_at,
+            too_high=too_high,
+            # Short probes climb far above the ceiling, and that alone can cost more than a staircase.
+            has_budget=probe_seconds(self._step_time) >= WINDOW_S,
         )
         is_probed = self._is_probed(self.tried[-1])
         return (plan.to_refine(self.best, is_probed) or "agent") if self.best else plan.to_confirm(is_probed)

@@ -13,7 +13,7 @@ def capacity_found(bracket: Bracket) -> Capacity:
     decision = bracket.decide()
     over = isinstance(decision, str) and bracket.tried[-1].trial.settled
     limit = str(decision) if over else "agent" if bracket.is_refining else "unfinished"
-    best = bracket.best if bracket.best and bracket.best.trial.settled else None
+    best = bracket.best_settled
     per_min, why_less = best.rate if best else None, ""
     quota_measured = any(each.estimate for each in bracket.quotas.values())
     if best and limit != "agent" and not quota_measured:
@@ -92,7 +92,7 @@ def _reasons(tried: Assessment, bracket: Bracket, caveat: str) -> list[str]:
         reasons.append(f"the turns that got through put the ceiling at {quota.estimate.per_min:,.0f}/min")
     if tried.passed and tried.rate > bracket.upper:
         reasons.append("another trial shows that it would not last")
-    if tried is bracket.best:
+    if tried is bracket.best_settled:
         reasons += [
             f"no turn tested {each.threshold.text}" for each in tried.measurements if not each.samples
         ]

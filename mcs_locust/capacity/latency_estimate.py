@@ -16,7 +16,7 @@ from mcs_locust.capacity.assessment import Assessment, BreachCause
 from mcs_locust.capacity.ceiling_estimate import Estimate
 from mcs_locust.capacity.latency_curve import Groups, crossing, variance
 from mcs_locust.config.measurement import SLOW
-from mcs_locust.config.thresholds import Threshold
+from mcs_locust.config.thresholds import Threshold, topic_of
 from mcs_locust.turns.outcome import Outcome
 
 _MEMORIES_S = 5, 15, 30, 60
@@ -35,16 +35,16 @@ _Timed = list[tuple[float, float]]
 def estimate_latency(tried: Sequence[Assessment]) -> Estimate | None:
     """None until a trial has been too slow, and two rates lie under any that has clearly failed."""
     missed = (each for trial in tried for each in trial.measurements if each.missed)
-    thresholds = dict.fromkeys(each.threshold for each in missed if each.against[SLOW] >= 2)
-    estimates = (_estimate(tried, threshold) for threshold in thresholds)
+    limits = dict.fromkeys((each.threshold, each.topics) for each in missed if each.against[SLOW] >= 2)
+    estimates = (_estimate(tried, threshold, topics) for threshold, topics in limits)
     return min(filter(None, estimates), key=lambda each: each.per_min, default=None)
 
 
-def _estimate(tried: Sequence[Assessment], threshold: Threshold) -> Estimate | None:
+def _estimate(tried: Sequence[Assessment], threshold: Threshold, topics: Sequence[str]) -> Estimate | None:
     # Times may jump at the ceiling, and a line through the turns beyond the jump would put it far too low.
     failures = (each.rate for each in tried if each.clear and each.cause is BreachCause.SLOW)
     failed_at = min(failures, default=math.inf)
-    timed = {each: _timed(each, threshold) for each in tried if each.rate < failed_at}
+    timed = {each: _timed(each, threshold, topics) for each in tried if each.rate < failed_at}
     groups = _by_load(tried, [turn for turns in timed.values() for turn in turns])
     if len({each.rate for each in timed}) < 2 or len(groups) < 2 or not 0 < threshold.allowed_share < 1:
         return None
@@ -57,7 +57,8 @@ def _estimate(tried: Sequence[Assessment], threshold: Threshold) -> Estimate | N
     return Estimate(BreachCause.SLOW, found.load, found.upper, found.standard_error, checked)
 
 
-def _timed(tried: Assessment, threshold: Threshold) -> _Timed:
+def _timed(tried: Assessment, threshold: Threshold, topics: Sequence[str]) -> _Timed:
+    """Under the scope `each`, only the `topics` that missed count, because quick ones would hide them."""
     limit, trial = threshold.within_ms or threshold.limit, tried.trial
     # Of the latest turns only the quick ones have been answered, and those would flatter the agent.
     until = math.inf if trial.settled else trial.periods[-1].end - 1.5 * limit / 1000 - 1
@@ -65,6 +66,7 @@ def _timed(tried: Assessment, threshold: Threshold) -> _Timed:
         (turn.sent_at, math.log(ms / limit))
         for turn in tried.figures.within(threshold.scope).turns
         if turn.outcome is Outcome.ANSWERED
+        and (not topics or topic_of(*turn.step) in topics)
         and turn.sent_at < until
         and (ms := getattr(turn, threshold.column))
     ]

@@ -37,13 +37,14 @@ class LatencyPlan:
         hold: float,
         probed_at: float,
         too_high: float,
+        has_budget: bool,
     ) -> None:
         """`probed_at` is the highest rate that has run for a while and is under `too_high`."""
         self._tried, self._estimate, self._rates = tried, estimate, rates
         self._hold, self._too_high = hold, too_high
         self._budget = Budget(tried, rates.low, hold)
         # A little is kept back, because a trial runs on until the search next looks at it.
-        self._left = self._budget.left(min(estimate.lower, probed_at)) / NOTCH
+        self._left = self._budget.left(min(estimate.lower, probed_at)) / NOTCH if has_budget else math.inf
         self._aim = min(self._best_guess(probed_at), rates.high)
 
     def to_confirm(self, is_probed: bool) -> float:
@@ -51,9 +52,9 @@ class LatencyPlan:
         last, low = self._tried[-1], self._rates.low
         safe = max(low, min(self._aim, self._estimate.lower))
         aim = self._aim if self._left >= self._aim + safe else safe
-        # The budget may leave only a low rate. The low end is tried whatever is left, to get any result.
+        # The safe rate is tried whatever is left, because a result far under the ceiling is of no use.
         missed = (each.rate for each in self._tried if self._is_given_up(each))
-        rate = min([aim, self._left, *(each / NOTCH for each in missed if each * NOTCH > aim)])
+        rate = min([aim, max(self._left, safe), *(each / NOTCH for each in missed if each * NOTCH > aim)])
         if last.rate < self._too_high and not (is_probed and self._is_outgrown(rate)):
             can_wait = last.rate <= safe * NOTCH or self._left >= safe
             hopeful = last.passed or (can_wait and last.rate <= max(aim * NOTCH, self._estimate.per_min))

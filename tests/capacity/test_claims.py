@@ -144,7 +144,7 @@ def test_a_step_that_is_passing_is_finished_when_the_budget_covers_no_higher_one
     result = simulated(family, seed)
     first, *_, last = result.capacity.trials
     assert last.rate_per_min > 1.15 * first.rate_per_min
-    assert result.spent <= 0.75
+    assert result.spent <= 0.8  # A step at the safe rate may take the search a little over its budget.
 
 
 def test_a_step_that_may_have_passed_by_luck_is_not_claimed_in_full():

@@ -1,11 +1,13 @@
 """How a search spends its turns when response times set the ceiling."""
 
 import random
+from itertools import dropwhile
 
 import pytest
+from msgspec.structs import replace
 
 from benchmarks.capacity import FAMILIES, simulated, straight
-from benchmarks.capacity_model import flat_until_a_cliff, following_load, staircase_turns
+from benchmarks.capacity_model import congested, flat_until_a_cliff, following_load, slowing, staircase_turns
 from mcs_locust.capacity.budget import Budget
 from tests.capacity.searches import assert_found, find, finish, start
 
@@ -60,3 +62,45 @@ def test_a_further_step_raises_a_result_that_a_stopped_search_keeps():
         if stopped.trials[-1].reason.startswith("cut short") and finished.per_min > 1.02 * stopped.per_min:
             return
     pytest.fail("No search went on to a higher result.")
+
+
+@pytest.mark.parametrize("seed", [0, 2, 3])
+def test_a_stop_at_any_moment_keeps_a_result_that_was_confirmed(seed):
+    generator = start(straight(120, random.Random(seed)), thresholds="p95<8s")
+    search, results = generator.search, []
+
+    def look():
+        if generator.now % 4 == 0:
+            results.append(search.result().per_min)
+
+    generator.run(until=look)
+    assert all(dropwhile(lambda per_min: not per_min, results))
+    assert any(results)
+
+
+@pytest.mark.parametrize("step", [30, 60])
+@pytest.mark.parametrize(("ceiling", "seed"), [(65, 1), (92, 2), (107, 3), (140, 4)])
+def test_short_steps_find_the_ceiling_of_an_agent_that_takes_a_minute_to_slow_down(step, ceiling, seed):
+    result = find(congested(ceiling, random.Random(seed)), step=step, thresholds="p95<8s")
+    assert result.limit == "agent"
+    assert 0.7 * ceiling <= result.per_min <= ceiling <= result.upper_per_min
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_quick_topics_do_not_hide_the_ceiling_of_a_slow_one(seed):
+    chance = random.Random(seed)
+    slow_topic, is_slow = slowing(150, chance), []
+
+    def agent(now):
+        outcome, seconds = slow_topic(now)
+        is_slow.append(chance.random() < 0.1)
+        return outcome, seconds if is_slow[-1] else 0.3 * seconds
+
+    generator = start(agent, thresholds="p95[each]<8s")
+    observe = generator.search.observe
+    generator.search.observe = lambda turn: observe(
+        replace(turn, script="slow" if is_slow[int(turn.key) - 1] else "quick")
+    )
+    result = finish(generator)
+    assert result.limit == "agent"
+    assert 0.7 * 150 <= result.per_min <= 1.02 * 150
