@@ -35,8 +35,9 @@ _Timed = list[tuple[float, float]]
 def estimate_latency(tried: Sequence[Assessment]) -> Estimate | None:
     """None until a trial has been too slow, and two rates lie under any that has clearly failed."""
     missed = (each for trial in tried for each in trial.measurements if each.missed)
-    limits = dict.fromkeys((each.threshold, each.topics) for each in missed if each.against[SLOW] >= 2)
-    estimates = (_estimate(tried, threshold, topics) for threshold, topics in limits)
+    # Later trials lie nearer to the ceiling, so the topics of the latest miss are those that set it.
+    limits = {each.threshold: each.topics for each in missed if each.against[SLOW] >= 2}
+    estimates = (_estimate(tried, threshold, topics) for threshold, topics in limits.items())
     return min(filter(None, estimates), key=lambda each: each.per_min, default=None)
 
 
